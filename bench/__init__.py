@@ -1,0 +1,1 @@
+"""Benchmarks against peers: `pytest bench --corpus FOLDER`. See docs/benchmarks.md."""

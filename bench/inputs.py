@@ -1,0 +1,106 @@
+"""What the jobs read: text from the corpus folder, and real models' vocabularies."""
+
+import codecs
+import gzip
+import json
+import zlib
+from functools import cache
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download
+
+CHAT_TOKENS = ["<|im_start|>", "<|im_end|>", "<|endoftext|>"]
+MODELS = {"BERT": "google-bert/bert-base-cased", "XLM-R": "FacebookAI/xlm-roberta-base"}
+UNKNOWN = {"BERT": "[UNK]", "XLM-R": "<unk>"}
+LANGUAGE = {"BERT": "english", "XLM-R": "multilingual"}
+TEXT_SUFFIXES = (".txt", ".txt.gz")
+
+
+class CorpusError(Exception):
+    """The folder gives no usable text."""
+
+
+def read_text(path, size):
+    """The whole characters in the first `size` bytes of a plain or gzipped file."""
+    try:
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+            return codecs.getincrementaldecoder("utf-8-sig")().decode(file.read(size))
+    except (OSError, EOFError, UnicodeDecodeError, zlib.error) as error:
+        raise CorpusError(f"cannot read {path} as UTF-8 text: {error}") from None
+
+
+def holds_text(path):
+    try:
+        start = read_text(path, 65536)
+    except CorpusError:
+        return False
+    return bool(start.strip()) and "\0" not in start
+
+
+def chunks(text, length=2000):
+    """The text cut into documents of `length` characters."""
+    return [text[start : start + length] for start in range(0, len(text), length)]
+
+
+class Corpus:
+    """Text by name. A name that has no file of its own gets a mix of the folder's text files."""
+
+    def __init__(self, folder, megabytes, note):
+        if not folder.is_dir():
+            raise CorpusError(f"--corpus: no such folder: {folder}")
+        self.folder = folder
+        self._megabytes = megabytes
+        self._note = note
+        files = [
+            path
+            for path in sorted(folder.rglob("*"))
+            if path.is_file()
+            and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+            and holds_text(path)
+        ]
+        self._files = [path for path in files if path.name.endswith(TEXT_SUFFIXES)] or files
+        if not self._files:
+            raise CorpusError(f"--corpus: no UTF-8 text files, plain or gzipped, in {folder}")
+
+    def size(self, megabytes=2):
+        """How many bytes a job gets: `--megabytes`, or else what it asks for."""
+        return int(1e6 * (self._megabytes or megabytes))
+
+    def text(self, name, megabytes=2):
+        size = self.size(megabytes)
+        for suffix in TEXT_SUFFIXES:
+            path = self.folder / (name + suffix)
+            if path.is_file() and (text := read_text(path, size)):
+                source = f"the start of {path.name}"
+                break
+        else:
+            share = max(size // len(self._files), 4000)
+            files = self._files[: size // 4000]
+            text = "\n".join(read_text(path, share) for path in files)
+            source = f"the starts of {len(files)} text file(s), as there is no text in {name}.txt"
+            if name == "chat":
+                start, end, stop = CHAT_TOKENS
+                text = "".join(f"{start}user\n{turn}{end}\n{stop}" for turn in chunks(text, 300))
+                source += ", with chat tokens around every 300 characters"
+            text = text.encode()[:size].decode(errors="ignore")
+        self._note(f"Text `{name}`: {len(text.encode()) / 1e6:.2f} MB, {source}.")
+        return text
+
+
+def chat_tokens(count):
+    """The three tokens in the chat text, then reserved ones that never occur."""
+    reserved = (f"<|reserved_special_token_{index}|>" for index in range(count - len(CHAT_TOKENS)))
+    return [*CHAT_TOKENS, *reserved]
+
+
+@cache
+def pieces(model):
+    """A model's distinct pieces. `▁` becomes a space, so that its pieces occur in plain text."""
+    path = Path(hf_hub_download(MODELS[model], "tokenizer.json"))
+    vocab = json.loads(path.read_bytes())["model"]["vocab"]
+    entries = vocab if isinstance(vocab, dict) else (piece for piece, _ in vocab)
+    return list(dict.fromkeys(piece.replace("▁", " ") for piece in entries))
+
+
+def vocabulary(model):
+    return {piece: index for index, piece in enumerate(pieces(model))}

@@ -1,0 +1,89 @@
+"""A run's rows, as Markdown and as JSON."""
+
+import json
+import os
+import platform
+from functools import cached_property
+from importlib import metadata
+
+import cpuinfo
+
+PACKAGES = (
+    "maxmunch",
+    "numba",
+    "numpy",
+    "pyahocorasick",
+    "ahocorasick-rs",
+    "daachorse",
+    "pygtrie",
+    "pytest-benchmark",
+)
+TARGET_COLUMNS = ("Job", "Ours", "Fastest peer", "Its figure", "Ratio", "Target", "Met")
+
+
+def show(figure):
+    value = figure["value"]
+    number = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return f"{number} {figure['unit']}"
+
+
+def target_cells(row):
+    if row["kind"] == "limit":
+        middle = ["", "", "", f"under {row['target']:g} {row['ours']['unit']}"]
+    else:
+        bound, measure = ("≥", "speed") if row["kind"] == "speedup" else ("≤", "time")
+        peer = row["peers"][0]
+        ratio = f"{row['ratio']:.2f}x {measure}"
+        middle = [peer["name"], show(peer), ratio, f"{bound} {row['target']:g}x"]
+    return [row["job"], show(row["ours"]), *middle, "yes" if row["met"] else "**no**"]
+
+
+def table(title, columns, rows):
+    lines = [columns, ["---"] * len(columns), *rows]
+    return f"### {title}\n\n" + "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+class Report:
+    def __init__(self):
+        self.rows = []
+        self.notes = []
+
+    def add(self, **row):
+        self.rows.append(row)
+
+    def note(self, sentence):
+        if sentence not in self.notes:
+            self.notes.append(sentence)
+
+    @cached_property
+    def machine(self):
+        return {
+            "cpu": cpuinfo.get_cpu_info().get("brand_raw", "unknown CPU"),
+            "cores": os.cpu_count(),
+            "system": f"{platform.system()} {platform.machine()}",
+            "versions": {platform.python_implementation(): platform.python_version()}
+            | {name: metadata.version(name) for name in PACKAGES},
+        }
+
+    def markdown(self):
+        parts = []
+        if targets := [target_cells(row) for row in self.rows if "target" in row]:
+            parts.append(table("Ratios to peers", TARGET_COLUMNS, targets))
+        for title in dict.fromkeys(row["table"] for row in self.rows if "table" in row):
+            rows = [
+                {"Job": row["job"]} | {figure["name"]: show(figure) for figure in row["figures"]}
+                for row in self.rows
+                if row.get("table") == title
+            ]
+            columns = list(dict.fromkeys(column for row in rows for column in row))
+            cells = [[row.get(column, "") for column in columns] for row in rows]
+            parts.append(table(title, columns, cells))
+        versions = ", ".join(" ".join(pair) for pair in self.machine["versions"].items())
+        facts = ["{cpu}, {cores} cores, {system}.".format(**self.machine), f"{versions}."]
+        parts.append("### Conditions\n\n" + "\n".join(f"- {fact}" for fact in facts + self.notes))
+        return "\n\n".join(parts) + "\n"
+
+    def write(self, path):
+        path.write_text(self.markdown(), encoding="utf-8")
+        data = {"machine": self.machine, "notes": self.notes, "rows": self.rows}
+        path.with_suffix(".json").write_text(json.dumps(data, indent=1) + "\n", encoding="utf-8")
