@@ -150,7 +150,7 @@ def points(characters: Iterable[str]) -> list[int]:
 
 def steps(values: Sequence[int]) -> NDArray[np.int64]:
     """Return successive differences, which compress far better than the values."""
-    return np.diff(np.array(values, np.int64), prepend=0)
+    return np.diff([0, *values]).astype(np.int64)
 
 
 def pack_runs(name: str, table: NDArray[Any]) -> Arrays:
