@@ -1,0 +1,287 @@
+"""The command, run in this process. What needs a real process is in test_cli_process.py."""
+
+import gzip
+import io
+import json
+import os
+import re
+import sys
+from collections import namedtuple
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+import maxmunch
+from maxmunch.cli import main
+from maxmunch.cli.errors import CommandError
+from maxmunch.cli.output import atomic_file
+
+Result = namedtuple("Result", "status out err")
+QUICK = ("--backend", "trie", "--backend", "ahocorasick")
+PACKED = gzip.compress(b"a cat" * 50, mtime=0)
+
+
+class Trickle(io.RawIOBase):
+    """A pipe at its worst: one byte for each read."""
+
+    def __init__(self, content):
+        self.content = io.BytesIO(content)
+
+    def readable(self):
+        return True
+
+    def readinto(self, buffer):
+        return self.content.readinto(memoryview(buffer)[:1])
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+
+    def run(*arguments, stdin=b""):
+        content = stdin.encode() if isinstance(stdin, str) else stdin
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(Trickle(content))))
+        with pytest.raises(SystemExit) as stop:
+            main(arguments)
+        return Result(stop.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def model(tmp_path):
+    flags = dict(special=True, normalized=False, single_word=False, lstrip=False, rstrip=False)
+    description = {
+        "version": "1.0",
+        "added_tokens": [{"id": 4, "content": "<mask>", **flags, "lstrip": True}],
+        "model": {
+            "type": "WordPiece",
+            "unk_token": "[UNK]",
+            "continuing_subword_prefix": "##",
+            "max_input_chars_per_word": 100,
+            "vocab": {"[UNK]": 0, "un": 2, "able": 1, "unable": 3},
+        },
+    }
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/tokenizer.json").write_text(json.dumps(description))
+
+
+def rows(result):
+    records = map(json.loads, result.out.splitlines())
+    return [(row["start"], row["end"], row["id"], row["text"]) for row in records]
+
+
+def bracketed(result):
+    return re.sub(r"(\x1b\[[\d;]+m)+", "[", result.out.replace("\x1b[0m", "]"))
+
+
+def test_json_lines(run):
+    result = run("find", "-e", "he", stdin="ushers")
+    assert result == (0, '{"file": "-", "start": 2, "end": 4, "id": 0, "text": "he"}\n', "")
+
+
+@pytest.mark.parametrize("backend", ["auto", "trie", "ahocorasick", "compiled"])
+def test_overlapping_equals_brute_force(run, backend):
+    patterns = ["a", "aé", "é🙂", '"\\', "\r\n", "\0\x1b\x85\u2028"]
+    text = "\ufeff" + 'aé🙂"\\\r\n\0\x1b\x85\u2028' * 1000
+    Path("text").write_bytes(text.encode())
+    options = [word for pattern in patterns for word in ("-e", pattern)]
+    result = run("find", *options, "--overlapping", "--backend", backend, "text")
+    expected = [
+        (start, start + len(pattern), index, pattern)
+        for start in range(len(text))
+        for index, pattern in enumerate(patterns)
+        if text.startswith(pattern, start)
+    ]
+    assert rows(result) == sorted(expected, key=lambda row: (row[1], row[0]))
+
+
+def test_prefer(run):
+    assert rows(run("find", "-ea", "-eab", stdin="ab")) == [(0, 2, 1, "ab")]
+    assert rows(run("find", "-ea", "-eab", "--prefer", "first", stdin="ab")) == [(0, 1, 0, "a")]
+
+
+@pytest.mark.parametrize("text", ["", "x", "dog"])
+def test_no_match(run, text):
+    assert run("find", "-e", "cat", stdin=text) == (1, "", "")
+
+
+@pytest.mark.parametrize(
+    "content", ["cat\ndog", "cat\r\ndog\r\n", "\ufeffcat\ndog\n", "\ufeff\r\ncat\n \t\n\ndog\n\n"]
+)
+def test_pattern_files_as_people_save_them(run, content):
+    Path("patterns").write_bytes(content.encode())
+    result = run("find", "-f", "patterns", "-e", "and", stdin="dog and \t cat")
+    assert rows(result) == [(0, 3, 2, "dog"), (4, 7, 0, "and"), (10, 13, 1, "cat")]
+
+
+def test_only_line_feeds_end_a_pattern(run):
+    pattern = " a\rb\x0bc\x85d\u2028e "
+    Path("patterns").write_bytes(f"{pattern}\n".encode())
+    assert rows(run("find", "-f", "patterns", stdin=pattern)) == [(0, 11, 0, pattern)]
+
+
+def test_gzip(run):
+    packed = gzip.compress(b"a ") + gzip.compress(b"cat")
+    Path("text.gz").write_bytes(packed)
+    assert rows(run("find", "-ecat", "text.gz", "-", stdin=packed)) == [(2, 5, 0, "cat")] * 2
+
+
+@pytest.mark.parametrize("path", ["model", "model/tokenizer.json"])
+def test_models(run, model, path):
+    assert rows(run("find", "--added", path, stdin="un  <mask>")) == [(2, 10, 4, "  <mask>")]
+    assert rows(run("find", "--vocab", path, stdin="able un")) == [
+        (0, 4, 1, "able"),
+        (5, 7, 2, "un"),
+    ]
+    assert run("compare", "--added", path, *QUICK, stdin="un <mask>").status == 0
+
+
+@pytest.mark.real
+def test_hub_name(run):
+    result = run("find", "--added", "gpt2", stdin="a<|endoftext|>")
+    assert rows(result) == [(1, 14, 50256, "<|endoftext|>")]
+
+
+@pytest.mark.parametrize("command", [("find",), ("compare", *QUICK)])
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("missing", None, "No such file"),
+        ("latin", b"caf\xe9 cat", "not UTF-8 (invalid continuation byte at byte 3)"),
+        ("plain.gz", b"a cat", "Not a gzipped file"),
+        ("cut.gz", PACKED[:-10], "damaged gzip"),
+        ("garbled.gz", PACKED[:10] + b"\xff" * 20, "damaged gzip"),
+    ],
+)
+def test_a_bad_file_does_not_stop_the_rest(run, command, name, content, cause):
+    if content is not None:
+        Path(name).write_bytes(content)
+    Path("good").write_text("cat")
+    result = run(*command, "-e", "cat", name, "good")
+    assert result.status == 2
+    assert result.err.startswith(f"maxmunch: {name}: {cause}")
+    assert '"file": "good"' in result.out or "agree" in result.out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["find"], "No patterns"),
+        (["compare", "broken.json"], "No patterns"),
+        (["find", "-e", ""], "empty"),
+        (["find", "-e", "caf\udce9"], "not UTF-8"),
+        (["find", "-f", "-"], "both"),
+        (["find", "-f", "missing"], "missing: No such file"),
+        (["find", "-ea", "--vocab", "model"], "only one"),
+        (["find", "--added", "model", "--added", "model"], "only one"),
+        (["find", "--added", "model", "--overlapping"], "--overlapping"),
+        (["find", "--added", "broken.json"], "broken.json"),
+        (["find", "--vocab", "broken.json"], "broken.json"),
+        (["find", "-ea", "--\x1b[2J"], "No such option"),
+        (["find", "-ea", "\x1b[2J\n"], r"\x1b[2J\n: "),
+        (["compare", "-ea"], "no text"),
+        (["compare", "--plot", "chart.doc"], ".png"),
+        (["compare", "--plot", "nowhere/chart.png"], "no folder"),
+    ],
+)
+def test_errors_are_one_line(run, arguments, cause):
+    Path("broken.json").write_text('{"model": ')
+    result = run(*arguments)
+    assert (result.status, result.out) == (2, "")
+    assert cause in result.err
+    assert result.err.removesuffix("\n").isprintable()
+
+
+def test_an_unforeseen_error_is_a_message(run, monkeypatch):
+    monkeypatch.setattr(maxmunch.Matcher, "find", lambda self, text: 1 / 0)
+    result = run("find", "-ea")
+    assert result == (2, "", "maxmunch: unexpected ZeroDivisionError: division by zero\n")
+
+
+@pytest.mark.parametrize(
+    ("options", "text", "expected"),
+    [
+        (["-ecat"], "no\r\ncatcat!\r\n\nno\na cat", "2:[cat][cat]!\n5:a [cat]\n"),
+        (["-eb\nc"], "\nab\ncd\ne", "2:a[b\\n]\n3:[c]d\n"),
+        (["-ehe", "-eshe", "-ehers", "--overlapping"], "ushers", "1:u[she][rs]\n"),
+        (["-e\x07"], "\x1bc\x9b\r\x07\u202e\té\n", "1:\\x1bc\\x9b\\r[\\x07]\\u202e\té\n"),
+    ],
+)
+def test_highlighted_lines(run, options, text, expected):
+    assert bracketed(run("find", "--format", "lines", *options, stdin=text)) == expected
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs any bytes to be a file name")
+def test_odd_file_names(run):
+    name = os.fsdecode(b'\x1bc"\n\xff')
+    Path(name).write_text("cat")
+    assert json.loads(run("find", "-ecat", name).out)["file"] == name
+    result = run("find", "-ecat", "--format", "lines", name, "-", stdin="cat")
+    assert bracketed(result) == '\\x1bc"\\n\\udcff:1:[cat]\n(standard input):1:[cat]\n'
+
+
+@pytest.mark.parametrize("arguments", [[], ["compare"]])
+def test_the_sample(run, arguments):
+    result = run(*arguments)
+    assert (result.status, result.err) == (0, "")
+    table = re.findall(r"^(\w+)(?: +[\d.,]+){3} +([\d,]+)$", result.out, re.MULTILINE)
+    assert [backend for backend, _ in table] == ["trie", "ahocorasick", "compiled"]
+    assert len({count for _, count in table}) == 1
+    assert "Starting Numba" in result.out and "backends agree" in result.out
+
+
+@pytest.mark.parametrize(("wrong", "shown"), [("a  a", "start=3"), ("a", "nothing")])
+def test_disagreement(run, monkeypatch, wrong, shown):
+    class Faulty(maxmunch.Matcher):
+        def find(self, text):
+            return super().find(wrong)
+
+    def build(patterns, *, backend, **options):
+        return (maxmunch.Matcher if backend == "trie" else Faulty)(patterns, **options)
+
+    monkeypatch.setattr("maxmunch.cli.query.Matcher", build)
+    result = run("compare", "-ea", *QUICK, stdin="a a")
+    assert result.status == 1
+    assert "trie and ahocorasick disagree on match 2" in result.err and shown in result.err
+    assert "agree" not in result.out
+
+
+def test_plot(run):
+    assert run("compare", "-ea", *QUICK, "--plot", "chart.svg", stdin="a").status == 0
+    assert ElementTree.parse("chart.svg").getroot().tag.endswith("svg")
+    assert "ahocorasick" in Path("chart.svg").read_text(encoding="utf-8")
+    assert os.listdir() == ["chart.svg"]
+
+
+def test_plot_without_matplotlib(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    result = run("compare", "--plot", "chart.png")
+    assert (result.status, result.out) == (2, "")
+    assert "'plot' extra" in result.err
+
+
+@pytest.mark.parametrize(
+    ("error", "seen"),
+    [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(28, "No space left"), CommandError)],
+)
+def test_a_failed_write_changes_nothing(tmp_path, error, seen):
+    target = tmp_path / "out"
+    target.write_text("old")
+    with pytest.raises(seen), atomic_file(str(target)) as file:
+        file.write(b"new")
+        raise error
+    assert (os.listdir(tmp_path), target.read_text()) == (["out"], "old")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links and permissions")
+def test_a_write_keeps_links_and_permissions(tmp_path):
+    target, link = tmp_path / "out", tmp_path / "link"
+    target.touch(0o600)
+    link.symlink_to(target)
+    with atomic_file(str(link)) as file:
+        file.write(b"new")
+    assert link.is_symlink()
+    assert (target.read_text(), target.stat().st_mode & 0o777) == ("new", 0o600)
