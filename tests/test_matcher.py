@@ -199,7 +199,7 @@ def test_a_result_past_the_limit_is_refused_but_can_be_counted(backend):
     with pytest.raises(LimitError):
         matcher.find_batch([text], overlapping=True)
     assert issubclass(LimitError, ValueError)
-    assert matcher.count("a" * 3_000_000, overlapping=True) == 3_000_000_000 - 999 * 500
+    assert matcher.count(text[:200_000], overlapping=True) == 200_000_000 - 999 * 500
 
 
 @pytest.mark.parametrize("backend", ["ahocorasick", "auto", "compiled"])

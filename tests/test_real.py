@@ -42,15 +42,18 @@ def test_tensorflow_text_single_words(backend, kind, public_cases):
     rows = [row for row in public_cases("tensorflow_text") if row["mode"] == "single_word"]
     assert rows
     for row in rows:
+        # The table's limit counts bytes; ours counts the text's own units.
+        text = kind(row["text"])
+        extra_bytes = len(row["text"].encode()) - len(text)
         segmenter = Segmenter(
             {kind(token): id for id, token in enumerate(row["vocab"])},
             unk_token=kind(row["unk_token"]),
             wordpiece=True,
             prefix=kind(row["prefix"]),
-            max_word_length=row["max_bytes_per_word"],
+            max_word_length=row["max_bytes_per_word"] - extra_bytes,
             backend=backend,
         )
-        assert segmenter.encode(kind(row["text"])) == row["ids"], row
+        assert segmenter.encode(text) == row["ids"], row
 
 
 def test_bert_wordpiece_cases(backend, public_cases):
