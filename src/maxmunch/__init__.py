@@ -1,3 +1,28 @@
 """Which vocabulary entries occur here?"""
 
+from maxmunch.added import AddedTokens
+from maxmunch.backends import Backend
+from maxmunch.batch import Batch
+from maxmunch.errors import LimitError, ModelError
+from maxmunch.formats import AddedToken
+from maxmunch.matcher import Matcher
+from maxmunch.results import Match, Matches
+from maxmunch.segmenter import Segmenter, tokenize
+from maxmunch.trie import Trie
+
 __version__ = "0.1.0"
+
+__all__ = [
+    "AddedToken",
+    "AddedTokens",
+    "Backend",
+    "Batch",
+    "LimitError",
+    "Match",
+    "Matcher",
+    "Matches",
+    "ModelError",
+    "Segmenter",
+    "Trie",
+    "tokenize",
+]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
@@ -124,6 +125,10 @@ class Trie:
 
     def __iter__(self) -> Iterator[str]:
         return (key for key, _ in self.items())
+
+    def __sizeof__(self) -> int:
+        parts = [self._children, self._values, *self._children]
+        return object.__sizeof__(self) + sum(map(sys.getsizeof, parts))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self._size} keys>"

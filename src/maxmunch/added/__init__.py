@@ -1,0 +1,5 @@
+"""Added and special tokens."""
+
+from maxmunch.added.tokens import AddedTokens
+
+__all__ = ["AddedTokens"]

@@ -1,0 +1,98 @@
+"""A trie in flat arrays, and the forward walk over it."""
+
+from typing import Any
+
+from maxmunch.backends.interface import NONE, Index
+from maxmunch.kernel import Int32s, Struct, UInt8s, implements, kernel, unit
+from maxmunch.kernel.bits import LANES, lanes_between, low_bytes, trailing_zeros
+
+ROOT = 0
+# A state's row: its child by a code is at BASE + code, if that row's PARENT is this state.
+BASE, PARENT, VALUE = range(3)
+ROW = 3
+
+
+class TooDeep(Exception):
+    """A walk passed the depth limit, so walking from every start may not be linear."""
+
+
+class Known(Struct):
+    """The longest key at each position of one text, worked out beforehand. Usually empty."""
+
+    keys: Int32s  # By position: a key's number, or NONE.
+    lengths: Int32s  # The rest is by key.
+    values: Int32s
+    shorter: Int32s
+
+    @kernel
+    def lookup(self, start: int, end: int) -> tuple[int, int]:
+        key = self.keys[start]
+        while key != NONE:
+            if start + self.lengths[key] <= end:
+                return self.values[key], start + self.lengths[key]
+            key = self.shorter[key]
+        return NONE, start
+
+
+@implements(Index)
+class Automaton(Struct):
+    """Walks the text's own memory, a character at a step, so nothing is encoded or converted."""
+
+    # By code point: its rank by frequency in the keys, from 1, which keeps siblings close.
+    # 0 is in no key; the last entry is 0 and stands for all higher code points.
+    codes: Int32s
+    # Padded so that every base plus every code is a row.
+    rows: Int32s
+    # The low bytes of the keys' first and second units; empty where there are too many.
+    firsts: UInt8s
+    seconds: UInt8s
+    depth_limit: int
+    known: Known
+
+    @kernel
+    def code(self, character: int) -> int:
+        return self.codes[min(character, len(self.codes) - 1)]
+
+    @kernel
+    def longest(self, text: Any, start: int, end: int) -> tuple[int, int]:
+        if len(self.known.keys):
+            return self.known.lookup(start, end)
+        rows = self.rows
+        state, value, stop = ROOT, NONE, start
+        position, limit = start, min(end, start + self.depth_limit)
+        while position < limit:
+            child = rows[ROW * state + BASE] + self.code(unit(text, position))
+            if rows[ROW * child + PARENT] != state:
+                return value, stop
+            state = child
+            position += 1
+            found = rows[ROW * state + VALUE]
+            value = found if found >= 0 else value
+            stop = position if found >= 0 else stop
+        if limit < end:
+            raise TooDeep
+        return value, stop
+
+    @kernel
+    def next_start(self, text: Any, start: int, end: int) -> int:
+        """Skips `LANES` units at a time where no key's first two units occur."""
+        if len(self.firsts) == 0:
+            return start
+        while start < end and start + LANES <= len(text):
+            lanes = low_bytes(text, start)
+            candidates = _lanes_among(lanes, self.firsts)
+            if candidates and len(self.seconds):
+                # The last lane's second unit is not in this vector, so it always passes.
+                candidates &= _lanes_among(lanes, self.seconds) >> 1 | -1 << (LANES - 1)
+            if candidates:
+                return min(start + trailing_zeros(candidates), end)
+            start += LANES
+        return min(start, end)
+
+
+@kernel
+def _lanes_among(lanes: bytes, wanted: UInt8s) -> int:
+    mask = 0
+    for rank in range(len(wanted)):
+        mask |= lanes_between(lanes, wanted[rank], wanted[rank])
+    return mask

@@ -1,0 +1,58 @@
+"""The readable backend: a walk down the pure-Python trie from every position."""
+
+import sys
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from maxmunch.backends.interface import NONE, Index, Keys
+from maxmunch.blocks import BLOCK, Block
+from maxmunch.kernel import interpreted
+from maxmunch.text import Text, as_str
+from maxmunch.trie import Trie
+
+
+class TrieSearcher:
+    """It keeps nothing about a text, so it is its own index."""
+
+    run = staticmethod(interpreted)
+
+    def __init__(self, keys: Keys) -> None:
+        self.keys = keys
+        self.trie = Trie(zip(keys.strings, keys.values.tolist(), strict=True))
+
+    @cached_property
+    def nbytes(self) -> int:
+        return sys.getsizeof(self.trie)
+
+    def index(self, text: Text) -> Index:
+        return self
+
+    def longest(self, text: str, start: int, end: int) -> tuple[int, int]:
+        length, value = self.trie.longest_prefix(text, start)
+        if start + length > end:
+            length, value = self.trie.longest_prefix(text[start:end])
+        return NONE if value is None else value, start + length
+
+    def next_start(self, text: str, start: int, end: int) -> int:
+        return start
+
+    def overlapping(self, text: Text) -> Iterator[Block]:
+        # The trie lists matches by start. Those that end by the current start are complete.
+        waiting: list[tuple[int, int, int]] = []
+        threshold = BLOCK
+        for match in self.trie.matches(as_str(text)):
+            waiting.append(match)
+            if len(waiting) >= threshold:
+                yield from _by_end([other for other in waiting if other[1] <= match[0]])
+                waiting = [other for other in waiting if other[1] > match[0]]
+                threshold = BLOCK + 2 * len(waiting)
+        yield from _by_end(waiting)
+
+
+def _by_end(matches: list[tuple[int, int, int]]) -> Iterator[Block]:
+    if matches:
+        starts, ends, values = np.array(matches, np.int64).T
+        order = np.argsort(ends, kind="stable")
+        yield starts[order], ends[order], values[order].astype(np.int32)

@@ -1,0 +1,72 @@
+"""Numba policy: compile options, signatures and the disk cache."""
+
+import contextlib
+import inspect
+import types
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import overload, overload_method
+
+from maxmunch.kernel import intrinsics
+from maxmunch.kernel.language import UNREGISTERED, annotations_of
+from maxmunch.kernel.numba_types import StructType, numba_type
+
+# Kernels allocate nothing, so they need no reference counts, which cost more than their loops.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def compile_entry(
+    function: Callable[..., Any], structs: tuple[type, ...], source_hash: str
+) -> Callable[..., Any] | None:
+    """Machine code for a kernel, callable from Python; None if Numba's JIT is switched off.
+
+    The result skips Numba's dispatch on argument types, which costs microseconds a call.
+    """
+    if numba.config.DISABLE_JIT:
+        return None
+    hints, classes = annotations_of(function), iter(structs)
+    signature = tuple(
+        numba_type(next(classes) if isinstance(hints[name], TypeVar) else hints[name])
+        for name in inspect.signature(function).parameters
+    )
+    # One cache index per name: processes that compile at once never rewrite each other's.
+    checks = "checked" if numba.config.BOUNDSCHECK else "unchecked"
+    entry = types.FunctionType(function.__code__, function.__globals__)
+    entry.__qualname__ = "_".join(
+        [function.__name__, *(cls.__name__ for cls in structs), checks, source_hash]
+    )
+    with global_compiler_lock:
+        while UNREGISTERED:
+            _register(UNREGISTERED.pop())
+        dispatcher = numba.njit(nogil=True, **_OPTIONS)(entry)
+        with contextlib.suppress(RuntimeError):  # There is no folder to write the cache to.
+            dispatcher.enable_caching()
+        with contextlib.suppress(OSError):  # A full disk: the code is compiled, just not saved.
+            dispatcher.compile(signature)
+        if signature not in dispatcher.overloads:
+            dispatcher = numba.njit(signature, nogil=True, **_OPTIONS)(entry)
+    _ALIVE.append(dispatcher)
+    entry_point: Callable[..., Any] = dispatcher.overloads[signature].entry_point
+    return entry_point
+
+
+# An entry point does not keep its dispatcher, which owns the code, from being freed.
+_ALIVE: list[Any] = []
+
+
+def _register(function: Callable[..., Any]) -> None:
+    name = function.__name__
+    options = {"jit_options": _OPTIONS, "strict": False}
+    if name == function.__qualname__:
+        overload(function, **options)(intrinsics.with_parameters(function, lambda *_: function))
+    elif name not in _METHOD_NAMES:  # Methods of one name take the same parameters.
+        _METHOD_NAMES.add(name)
+        overload_method(StructType, name, **options)(
+            intrinsics.with_parameters(function, lambda self, *_: getattr(self.cls, name, None))
+        )
+
+
+_METHOD_NAMES: set[str] = set()

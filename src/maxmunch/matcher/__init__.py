@@ -1,0 +1,5 @@
+"""Many patterns, found in one pass."""
+
+from maxmunch.matcher.matcher import Matcher
+
+__all__ = ["Matcher"]

@@ -1,0 +1,124 @@
+"""The public face of matching."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property, partial
+from itertools import chain
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maxmunch.backends import Backend, Engine, Searcher
+from maxmunch.blocks import BLOCK, Block, check_match_count, fill_blocks, join_blocks, new_block
+from maxmunch.checks import check_choice, check_text
+from maxmunch.matcher.leftmost import find_leftmost, make_preference
+from maxmunch.matcher.patterns import Patterns
+from maxmunch.results import Match, Matches, MatchRows
+from maxmunch.rows import Rows, map_rows, running_total
+from maxmunch.text import Text
+
+
+class Matcher:
+    """Finds many patterns at once: all str or all bytes, as an iterable or a mapping to ids.
+
+    Where several start at one place, `prefer` picks the "longest" or the "first" listed.
+
+    >>> Matcher(["he", "hers", "she"]).find("ushers he").tolist()
+    [(1, 4, 2), (7, 9, 0)]
+    """
+
+    def __init__(
+        self,
+        patterns: Iterable[str] | Iterable[bytes] | Mapping[str, int] | Mapping[bytes, int],
+        *,
+        prefer: Literal["longest", "first"] = "longest",
+        backend: Backend = "auto",
+    ) -> None:
+        check_choice("prefer", prefer, ("longest", "first"))
+        self._options: dict[str, Any] = {"prefer": prefer, "backend": backend}
+        self._patterns = Patterns(patterns)
+        self._kind = self._patterns.kind
+        self._preference = make_preference(self._patterns.keys, prefer == "first")
+        self._engine = Engine(backend, self._patterns.keys)
+        if backend == "compiled":
+            self.find((self._kind or str)())
+            self.find_overlapping((self._kind or str)())
+
+    def find(self, text: Text) -> Matches:
+        """The leftmost matches that do not overlap."""
+        return Matches(*self._engine.run(self._find, check_text(text, self._kind), False))
+
+    def find_overlapping(self, text: Text) -> Matches:
+        """Every match, by end and then start."""
+        return Matches(*self._engine.run(self._find, check_text(text, self._kind), True))
+
+    def search(self, text: Text) -> Match | None:
+        """The first match of `find`, without scanning the rest of the text."""
+        return self._engine.run(self._search, check_text(text, self._kind))
+
+    def count(self, text: Text, *, overlapping: bool = False) -> int:
+        """How many matches there are. They are not stored, so there is no limit."""
+        return self._engine.run(self._count, check_text(text, self._kind), overlapping)
+
+    def find_batch(
+        self, texts: Iterable[Text], *, overlapping: bool = False, threads: int | None = None
+    ) -> MatchRows:
+        """The matches of each text. `threads` defaults to the cores that this process may use."""
+        rows = Rows(texts, self._kind)
+        self._engine.foresee(int(rows.bounds[-1]))
+        work = partial(self._find_rows, rows, overlapping)
+        bounds, columns = map_rows(work, rows.bounds, threads, check_match_count)
+        return MatchRows(Matches(*columns), bounds)
+
+    @property
+    def nbytes(self) -> int:
+        """Bytes in the current backend's tables."""
+        return self._engine.nbytes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **self._options), (self._patterns.given,)
+
+    def _blocks(
+        self, text: Text, overlapping: bool, searcher: Searcher, size: int = BLOCK
+    ) -> Iterator[Block]:
+        if overlapping:
+            return chain.from_iterable(
+                map(self._patterns.under_each_id, searcher.overlapping(text))
+            )
+        arguments = searcher.index(text), self._preference, text
+        blocks = fill_blocks(searcher.run(find_leftmost), arguments, [0], min(len(text) + 1, size))
+        return map(self._patterns.under_first_id, blocks)
+
+    def _find(self, text: Text, overlapping: bool, searcher: Searcher) -> Block:
+        return join_blocks(partial(self._blocks, text, overlapping, searcher), len(text))
+
+    def _search(self, text: Text, searcher: Searcher) -> Match | None:
+        block = next(self._blocks(text, False, searcher, size=1), None)
+        return block and Matches(*block)[0]
+
+    def _count(self, text: Text, overlapping: bool, searcher: Searcher) -> int:
+        return sum(len(block[0]) for block in self._blocks(text, overlapping, searcher))
+
+    @cached_property
+    def _separator(self) -> str:
+        """A control character that is in no pattern, or "" if the patterns use them all."""
+        return min({*map(chr, range(32))} - self._patterns.keys.alphabet, default="")
+
+    def _find_rows(
+        self, rows: Rows, overlapping: bool, first: int, last: int
+    ) -> tuple[NDArray[np.int64], Block]:
+        if not self._separator:
+            found = [
+                self._engine.run(self._find, rows.slice(row, row + 1).text, overlapping)
+                for row in range(first, last)
+            ]
+            starts, ends, ids = map(np.concatenate, zip(new_block(0), *found, strict=True))
+            return running_total(np.array([len(row[0]) for row in found])), (starts, ends, ids)
+        # No match crosses the separator, so the rows are searched as one text.
+        text, text_bounds = rows.slice(first, last, self._separator)
+        starts, ends, ids = self._engine.run(self._find, text, overlapping)
+        bounds = np.searchsorted(ends, text_bounds)
+        origins = np.repeat(text_bounds[:-1], np.diff(bounds))
+        return bounds, (starts - origins, ends - origins, ids)

@@ -1,0 +1,113 @@
+"""What searches return."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
+    array.setflags(write=False)
+    return array
+
+
+class Match(NamedTuple):
+    """A pattern's id and its half-open span: code points in a str, bytes in a bytes."""
+
+    start: int
+    end: int
+    id: int
+
+
+class Matches(Sequence[Match]):
+    """Matches, held as three read-only NumPy columns."""
+
+    __slots__ = ("_ends", "_ids", "_starts")
+
+    def __init__(
+        self, starts: NDArray[np.int64], ends: NDArray[np.int64], ids: NDArray[np.int32]
+    ) -> None:
+        self._starts, self._ends, self._ids = starts, ends, ids
+
+    @property
+    def starts(self) -> NDArray[np.int64]:
+        return read_only(self._starts)
+
+    @property
+    def ends(self) -> NDArray[np.int64]:
+        return read_only(self._ends)
+
+    @property
+    def ids(self) -> NDArray[np.int32]:
+        return read_only(self._ids)
+
+    def tolist(self) -> list[tuple[int, int, int]]:
+        """Plain (start, end, id) tuples."""
+        return list(self._rows())
+
+    def _rows(self) -> Iterator[tuple[int, int, int]]:
+        # Zipping memoryviews makes each int once, with no lists in between.
+        return zip(self._starts.data, self._ends.data, self._ids.data, strict=False)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def __iter__(self) -> Iterator[Match]:
+        return map(Match._make, self._rows())
+
+    @overload
+    def __getitem__(self, index: int) -> Match: ...
+    @overload
+    def __getitem__(self, index: slice) -> Matches: ...
+    def __getitem__(self, index: int | slice) -> Match | Matches:
+        if isinstance(index, slice):
+            return Matches(self._starts[index], self._ends[index], self._ids[index])
+        return Match(self._starts.item(index), self._ends.item(index), self._ids.item(index))
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Matches):
+            return all(map(np.array_equal, self.__reduce__()[1], other.__reduce__()[1]))
+        if isinstance(other, list | tuple):
+            return self.tolist() == list(other)
+        return NotImplemented
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Matches, (self._starts, self._ends, self._ids)
+
+    def __repr__(self) -> str:
+        shown = [repr(match) for match in self[:8]]
+        if len(self) > 8:
+            shown.append(f"... {len(self) - 8} more")
+        return f"Matches([{', '.join(shown)}])"
+
+
+class MatchRows(Sequence[Matches]):
+    """The matches of each text in a batch. Row `i` is `matches[bounds[i]:bounds[i + 1]]`."""
+
+    def __init__(self, matches: Matches, bounds: NDArray[np.int64]) -> None:
+        self.matches = matches
+        self.bounds = read_only(bounds)
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    @overload
+    def __getitem__(self, index: int) -> Matches: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Matches]: ...
+    def __getitem__(self, index: int | slice) -> Matches | list[Matches]:
+        if isinstance(index, slice):
+            return [self[row] for row in range(len(self))[index]]
+        row = range(len(self))[index]
+        return self.matches[self.bounds[row] : self.bounds[row + 1]]
+
+    def __eq__(self, other: object) -> bool:
+        return list(self) == list(other) if isinstance(other, Sequence) else NotImplemented
+
+    def __repr__(self) -> str:
+        return f"<{len(self.matches)} matches in {len(self)} texts>"

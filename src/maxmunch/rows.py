@@ -1,0 +1,114 @@
+"""Batches of texts, cut into slices and spread over threads."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maxmunch.blocks import Columns
+from maxmunch.checks import check_collection, check_integer, check_text
+
+Result = TypeVar("Result")
+
+# Units in a slice: few enough that its text and its results stay in the CPU's cache.
+SLICE = 1 << 17
+
+
+class Slice(NamedTuple):
+    """Neighbouring rows as one text. Row `i` starts at `bounds[i]`."""
+
+    text: Any
+    bounds: NDArray[np.int64]
+
+
+def running_total(sizes: NDArray[Any]) -> NDArray[np.int64]:
+    """The bounds of consecutive rows of these sizes."""
+    bounds = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=bounds[1:])
+    return bounds
+
+
+class Rows:
+    """The texts of a batch, all str or all bytes."""
+
+    def __init__(self, texts: Any, kind: type | None, name: str = "texts") -> None:
+        self._texts = check_collection(name, texts)
+        self.kind = kind or (bytes if self._texts and type(self._texts[0]) is bytes else str)
+        if set(map(type, self._texts)) - {self.kind}:
+            self._texts = [
+                check_text(text, self.kind, f"{name}[{row}]")
+                for row, text in enumerate(self._texts)
+            ]
+        self.bounds = running_total(np.fromiter(map(len, self._texts), np.int64, len(self._texts)))
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def slice(self, first: int, last: int, separator: str = "") -> Slice:
+        """Rows `first` to `last`, with `separator` (one unit or none) between them."""
+        glue: Any = separator if self.kind is str else separator.encode("latin-1")
+        bounds = self.bounds[first : last + 1] - self.bounds[first]
+        if separator:
+            bounds += np.arange(len(bounds))
+        return Slice(glue.join(self._texts[first:last]), bounds)
+
+
+def cut_rows(bounds: NDArray[np.int64]) -> list[int]:
+    """The row numbers at which slices begin, and the number of rows. There is always a slice."""
+    rows = len(bounds) - 1
+    if bounds[-1] + rows <= SLICE:
+        return [0, rows]
+    load = bounds + np.arange(rows + 1)  # Empty rows take room in the result too.
+    cuts = np.searchsorted(load, np.arange(0, load[-1], SLICE))
+    return sorted({*cuts.tolist(), rows})
+
+
+def thread_count(threads: int | None) -> int:
+    if threads is not None:
+        return check_integer("threads", threads, least=1)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def map_slices(
+    work: Callable[[int, int], Result], cuts: list[int], threads: int | None
+) -> Iterator[Result]:
+    """`work(first, last)` for each slice, in order, with few results waiting at any time."""
+    workers = min(thread_count(threads), len(cuts) - 1)
+    if workers == 1:
+        yield from (work(first, last) for first, last in pairwise(cuts))
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    # A pool per call: one kept from before a fork would never run anything in the child.
+    with ThreadPoolExecutor(workers) as pool:
+        waiting: deque[Future[Result]] = deque()
+        for first, last in pairwise(cuts):
+            waiting.append(pool.submit(work, first, last))
+            if len(waiting) > 3 * workers:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+def map_rows(
+    work: Callable[[int, int], tuple[NDArray[np.int64], Sequence[NDArray[Any]]]],
+    bounds: NDArray[np.int64],
+    threads: int | None,
+    check_size: Callable[[int], None] = lambda size: None,
+) -> tuple[NDArray[np.int64], list[NDArray[Any]]]:
+    """Run `work` on slices of the rows with these bounds, and join its (bounds, columns)."""
+    cuts = cut_rows(bounds)
+    results = map_slices(work, cuts, threads)
+    first_bounds, first_columns = next(results)
+    columns, parts = Columns(first_columns), [first_bounds]
+    for (part, block), last in zip(results, cuts[2:], strict=True):
+        check_size(columns.count + len(block[0]))
+        parts.append(part[1:] + columns.count)
+        columns.append(block, (bounds[last] + last) / (bounds[-1] + cuts[-1]))
+    return np.concatenate(parts), columns.finish()
