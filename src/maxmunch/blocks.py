@@ -23,6 +23,11 @@ def new_block(size: int) -> Block:
     return np.empty(size, _INT64), np.empty(size, _INT64), np.empty(size, _INT32)
 
 
+def concatenate(blocks: Iterable[Block]) -> Block:
+    starts, ends, values = map(np.concatenate, zip(new_block(0), *blocks, strict=True))
+    return starts, ends, values
+
+
 def fill_blocks(
     fill: Callable[..., tuple[int, ...]], arguments: tuple[Any, ...], cursor: list[int], size: int
 ) -> Iterator[Block]:

@@ -1,6 +1,7 @@
 """Texts as strings of units: code points in a str, bytes in a bytes."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +20,8 @@ def to_units(text: str) -> NDArray[np.int32]:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.int32)
 
 
-def from_units(units: NDArray[np.int32] | memoryview) -> str:
-    return str(memoryview(units), "utf-32-le", "surrogatepass")
+def from_units(units: Any) -> str:
+    return str(units, "utf-32-le", "surrogatepass")
 
 
 @cache

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from maxmunch.added.flags import find_tokens, make_flags
 from maxmunch.backends import Backend, Engine, Keys, Searcher
 from maxmunch.backends.ahocorasick import AhoCorasickSearcher
-from maxmunch.blocks import BLOCK, Block, check_match_count, fill_blocks, join_blocks
+from maxmunch.blocks import BLOCK, Block, check_match_count, concatenate, fill_blocks, join_blocks
 from maxmunch.checks import check_collection, check_ids, check_text
 from maxmunch.formats import AddedToken, download, read_added_tokens
 from maxmunch.formats.files import StrPath
@@ -55,7 +55,7 @@ class _Pass:
             count += len(block[0])
             if count > len(text) // 4:
                 return None
-        starts, ends, keys = join_blocks(lambda: blocks, len(text))
+        starts, ends, keys = concatenate(blocks)
         if (starts[1:] < ends[:-1]).any() or np.asarray(self.flags.bits)[keys].any():
             return None
         return starts, ends, np.asarray(self.flags.ids)[keys]
@@ -80,8 +80,6 @@ class AddedTokens:
         self.tokens = tuple(_with_ids(tokens))
         raw = {token.content: token for token in reversed(self.tokens) if not token.normalized}
         late = {token.content: token for token in reversed(self.tokens) if token.normalized}
-        raw.pop("", None)
-        late.pop("", None)
         self._raw = _Pass(raw, backend)
         self._normalized = _Pass(late, backend) if late else None
         if backend == "compiled":
@@ -107,7 +105,7 @@ class AddedTokens:
             stretches = np.concatenate([[0], np.stack(found[:2], 1).ravel(), [len(text)]])
             late = self._normalized.find(text, stretches)
             check_match_count(len(found[0]) + len(late[0]))
-            starts, ends, ids = map(np.concatenate, zip(found, late, strict=True))
+            starts, ends, ids = concatenate([found, late])
             order = np.argsort(starts, kind="stable")
             found = starts[order], ends[order], ids[order]
         return Matches(*found)
@@ -137,6 +135,8 @@ class AddedTokens:
 def _with_ids(tokens: Any) -> Iterator[AddedToken]:
     for position, given in enumerate(check_collection("tokens", tokens)):
         token = given if isinstance(given, AddedToken) else AddedToken(given)
+        if not token.content:
+            raise ValueError(f"tokens must not be empty, but number {position} is")
         if isinstance(tokens, Mapping):
             yield replace(token, id=check_ids([tokens[given]]).item())
         else:

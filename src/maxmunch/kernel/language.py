@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Annotated, Any, Protocol, TypeVar, dataclass_transform, get_args, get_type_hints
 
 import numpy as np
@@ -65,9 +65,9 @@ def element_type(annotation: Any) -> str | None:
     return get_args(annotation)[1] if hasattr(annotation, "__metadata__") else None
 
 
-@cache
-def annotations_of(owner: Any) -> dict[str, Any]:
-    return get_type_hints(owner, include_extras=True)
+annotations_of: Callable[[Any], dict[str, Any]] = cache(
+    partial(get_type_hints, include_extras=True)
+)
 
 
 @dataclass_transform(eq_default=False)
@@ -84,7 +84,7 @@ class Struct:
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             if isinstance(value, np.ndarray):
-                vars(self)[name] = memoryview(value)
+                vars(self)[name] = value.data
 
     @cached_property
     def address(self) -> int:
@@ -106,7 +106,9 @@ def _words(value: Any, annotation: Any) -> tuple[int, int]:
         return struct.unpack("q", struct.pack("d", value))[0], 0
     if annotation in (int, bool):
         return int(value), 0
-    if type(value) is not IMPLEMENTATIONS.get(annotation, annotation):
+    if not isinstance(value, Struct) or type(value) is not IMPLEMENTATIONS.get(
+        annotation, annotation
+    ):
         raise TypeError(f"expected {annotation.__name__}, not {type(value).__name__}")
     return value.address, 0
 

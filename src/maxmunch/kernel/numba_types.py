@@ -171,8 +171,8 @@ def item_pointer(
 
 
 def _get_item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    typ = signature.args[0]
-    pointer = item_pointer(context, builder, *arguments, context.get_data_type(typ.element))
+    typ, (buffer, index) = signature.args[0], arguments
+    pointer = item_pointer(context, builder, buffer, index, context.get_data_type(typ.element))
     return context.cast(builder, builder.load(pointer), typ.element, typ.number)
 
 

@@ -45,7 +45,7 @@ def interpreted(function: Callable[..., Result], /, *structs: type) -> Callable[
 
 def _for_interpreter(argument: Any) -> Any:
     if isinstance(argument, np.ndarray):
-        return memoryview(argument)
+        return argument.data
     return argument.decode("latin-1") if isinstance(argument, bytes) else argument
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maxmunch.backends import Backend, Engine, Searcher
-from maxmunch.blocks import BLOCK, Block, check_match_count, fill_blocks, join_blocks, new_block
+from maxmunch.blocks import BLOCK, Block, check_match_count, concatenate, fill_blocks, join_blocks
 from maxmunch.checks import check_choice, check_text
 from maxmunch.matcher.leftmost import find_leftmost, make_preference
 from maxmunch.matcher.patterns import Patterns
@@ -114,8 +114,7 @@ class Matcher:
                 self._engine.run(self._find, rows.slice(row, row + 1).text, overlapping)
                 for row in range(first, last)
             ]
-            starts, ends, ids = map(np.concatenate, zip(new_block(0), *found, strict=True))
-            return running_total(np.array([len(row[0]) for row in found])), (starts, ends, ids)
+            return running_total(np.array([len(row[0]) for row in found], int)), concatenate(found)
         # No match crosses the separator, so the rows are searched as one text.
         text, text_bounds = rows.slice(first, last, self._separator)
         starts, ends, ids = self._engine.run(self._find, text, overlapping)
