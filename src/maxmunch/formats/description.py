@@ -1,6 +1,14 @@
-"""What a model file says, whatever its format."""
+"""What a model file says, whatever its format.
+
+A pickled `Tokenizer` holds these classes. Their names and fields are a stored format: add
+fields with defaults, and rename nothing.
+"""
 
 from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from maxmunch.checks import check_ids, check_text
 
@@ -26,3 +34,189 @@ class AddedToken:
         check_text(self.content, str, "an added token")
         if self.id is not None:
             check_ids([self.id])
+
+
+# Normalizers
+
+
+@dataclass(frozen=True)
+class BertNormalizer:
+    clean_text: bool
+    handle_chinese_chars: bool
+    strip_accents: bool
+    lowercase: bool
+
+
+@dataclass(frozen=True)
+class Precompiled:
+    """SentencePiece's character map. `protected` strings pass through it unchanged."""
+
+    charsmap: bytes
+    protected: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class UnicodeForm:
+    name: Literal["NFC", "NFD", "NFKC", "NFKD"]
+
+
+@dataclass(frozen=True)
+class Lowercase:
+    pass
+
+
+@dataclass(frozen=True)
+class StripAccents:
+    pass
+
+
+@dataclass(frozen=True)
+class Strip:
+    left: bool
+    right: bool
+
+
+@dataclass(frozen=True)
+class Prepend:
+    text: str
+
+
+@dataclass(frozen=True)
+class Replace:
+    pattern: str
+    content: str
+    regex: bool = False
+
+
+Normalizer = (
+    BertNormalizer
+    | Precompiled
+    | UnicodeForm
+    | Lowercase
+    | StripAccents
+    | Strip
+    | Prepend
+    | Replace
+)
+
+# Splitters. Each works on the words that the one before it left.
+
+Behavior = Literal["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
+
+
+@dataclass(frozen=True)
+class BertSplit:
+    pass
+
+
+@dataclass(frozen=True)
+class Whitespace:
+    pass
+
+
+@dataclass(frozen=True)
+class WhitespaceSplit:
+    pass
+
+
+@dataclass(frozen=True)
+class Punctuation:
+    behavior: Behavior
+
+
+@dataclass(frozen=True)
+class Digits:
+    individual: bool
+
+
+@dataclass(frozen=True)
+class Split:
+    delimiter: str  # One character.
+    behavior: Behavior
+
+
+@dataclass(frozen=True)
+class Metaspace:
+    """Writes `marker` for each space, or for each run of any whitespace. A `Split` does the cut."""
+
+    marker: str
+    prepend: Literal["always", "first", "never"]
+    any_whitespace: bool
+
+
+@dataclass(frozen=True)
+class SentencePieceSpaces:
+    """What a .model file does to spaces after its character map."""
+
+    marker: str
+    add_dummy_prefix: bool
+    remove_extra_whitespaces: bool
+
+
+Splitter = (
+    BertSplit
+    | Whitespace
+    | WhitespaceSplit
+    | Punctuation
+    | Digits
+    | Split
+    | Metaspace
+    | SentencePieceSpaces
+)
+
+# Models
+
+
+@dataclass(frozen=True, eq=False)
+class WordPieceModel:
+    vocab: dict[str, int]
+    unk_token: str
+    prefix: str
+    max_word_length: int
+
+
+@dataclass(frozen=True, eq=False)
+class UnigramModel:
+    """A piece's id is its position. Of equal pieces, the last one matches."""
+
+    pieces: list[str]
+    scores: NDArray[np.float64]
+    unk_id: int | None
+    unk_score: float
+    byte_fallback: bool
+    unmatched: tuple[int, ...] = ()  # Ids that text never matches, besides special tokens.
+
+
+@dataclass(frozen=True)
+class TemplatePart:
+    """Fixed ids, or the first (0) or second (1) text."""
+
+    content: tuple[int, ...] | int
+    type_id: int = 0
+
+
+@dataclass(frozen=True)
+class Template:
+    """`single` holds text 0 once, and `pair` holds each text once."""
+
+    single: tuple[TemplatePart, ...] = (TemplatePart(0),)
+    pair: tuple[TemplatePart, ...] = (TemplatePart(0), TemplatePart(1, 1))
+    trim_offsets: bool = False  # RobertaProcessing: spans leave out a token's outer spaces.
+    add_prefix_space: bool = False
+
+
+@dataclass(frozen=True)
+class Padding:
+    id: int = 0
+    type_id: int = 0
+    side: Literal["left", "right"] = "right"
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    model: WordPieceModel | UnigramModel
+    added_tokens: tuple[AddedToken, ...] = ()  # Each has its id.
+    normalizers: tuple[Normalizer, ...] = ()
+    splitters: tuple[Splitter, ...] = ()
+    template: Template = Template()
+    padding: Padding | None = None
