@@ -24,8 +24,9 @@ _MARGIN = 16
 _COLUMN = 7.5
 _CELL_PADDING = 14
 _LABEL_PADDING = 4
-_LABEL_HEIGHT = 16
-_LEVEL_HEIGHT = 21
+_LABEL_HEIGHT = 18
+_LEVEL_HEIGHT = 22
+_CORNER = 20
 _TEXT_HEIGHT = 30
 
 # An image cannot know its page's colour, so it brings its own paper. The light colours are
@@ -125,7 +126,7 @@ def _levels(arcs: list[_Arc]) -> list[tuple[_Arc, int]]:
     """Give each arc, shortest first, the lowest level that is free over its whole span."""
     taken: dict[int, int] = {}  # For each character, a bit for each level in use above it.
     placed = []
-    for arc in sorted(arcs, key=lambda arc: arc.end - arc.start):
+    for arc in sorted(arcs, key=lambda arc: (arc.end - arc.start, arc.cut_left + arc.cut_right)):
         used = 0
         for position in range(arc.start, arc.end):
             used |= taken.get(position, 0)
@@ -141,20 +142,29 @@ def _draw_arcs(text: str, offsets: list[float], placed: list[tuple[_Arc, int]]) 
     curves, labels = [], []
     for arc, level in sorted(placed, key=lambda pair: (pair[0].best, pair[0].marginal)):
         left, right, top = offsets[arc.start], offsets[arc.end], -level * _LEVEL_HEIGHT
-        middle = (left + right) / 2
-        # An edge that a row's end cuts leaves the row level, at its full height.
-        rise = f"M{left - 8:g} {top}H" if arc.cut_left else f"M{left:g} 0Q{left:g} {top} "
-        rise += f"{middle:g}" if arc.cut_left else f"{middle:g} {top}"
-        fall = f"H{right + 8:g}" if arc.cut_right else f"Q{right:g} {top} {right:g} 0"
         weight = math.sqrt(arc.marginal)  # The root keeps a one-in-a-hundred edge apart from none.
-        opacity = 1 if arc.best else 0.3 + 0.7 * weight
+        opacity = 1 if arc.best else 0.4 + 0.6 * weight
         curves.append(
-            f'<path d="{rise}{fall}" fill="none" stroke="{_BEST if arc.best else _ARC}" '
+            f'<path d="{_curve(arc, left, right, top)}" fill="none" '
+            f'stroke="{_BEST if arc.best else _ARC}" '
             f'stroke-width="{0.8 + 3.7 * weight:.2f}" stroke-opacity="{opacity:.2f}"/>'
         )
         piece = "…" * arc.cut_left + _visible(text[arc.start : arc.end]) + "…" * arc.cut_right
-        labels.append(_draw_label(piece, arc, middle, top))
+        labels.append(_draw_label(piece, arc, (left + right) / 2, top))
     return curves + labels
+
+
+def _curve(arc: _Arc, left: float, right: float, top: int) -> str:
+    """An arch with upright legs, to clear the labels under it. A cut end runs off the row."""
+    corner = min(_CORNER, (right - left) / 2)
+    knee = min(top + 1.5 * _CORNER, 0)
+    rise = f"M{left:g} 0V{knee:g}Q{left:g} {top} {left + corner:g} {top}"
+    fall = f"H{right - corner:g}Q{right:g} {top} {right:g} {knee:g}V0"
+    if arc.cut_left:
+        rise = f"M{left - _MARGIN / 2:g} {top}"
+    if arc.cut_right:
+        fall = f"H{right + _MARGIN / 2:g}"
+    return rise + fall
 
 
 def _draw_label(piece: str, arc: _Arc, x: float, y: int) -> str:
@@ -168,7 +178,7 @@ def _draw_label(piece: str, arc: _Arc, x: float, y: int) -> str:
         f"<title>{escape(piece)}: {arc.marginal:.3g}</title>"
         f'<rect x="{x - width / 2:g}" y="{y - _LABEL_HEIGHT // 2}" width="{width:g}" '
         f'height="{_LABEL_HEIGHT}" rx="4" fill="{box}"/>'
-        f'<text x="{x:g}" y="{y + 4}" {ink}>{escape(piece)}</text></g>'
+        f'<text x="{x:g}" y="{y + 3.5}" {ink}>{escape(piece)}</text></g>'
     )
 
 
