@@ -164,6 +164,61 @@ Splitter = (
     | SentencePieceSpaces
 )
 
+# Decoders. Each rewrites the list of tokens that the one before it left.
+
+
+@dataclass(frozen=True)
+class WordPieceDecoder:
+    prefix: str
+    cleanup: bool
+
+
+@dataclass(frozen=True)
+class MetaspaceDecoder:
+    marker: str
+    prepended: bool  # Markers in the first token stand for no space.
+
+
+@dataclass(frozen=True)
+class ByteFallback:
+    pass
+
+
+@dataclass(frozen=True)
+class Fuse:
+    pass
+
+
+@dataclass(frozen=True)
+class StripDecoder:
+    """Takes up to `start` leading and `stop` trailing `character`s off each token."""
+
+    character: str
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True)
+class SentencePieceDecoder:
+    """How a .model file decodes. It stands alone."""
+
+    unk_id: int
+    unk_surface: str
+    byte_fallback: bool
+    add_dummy_prefix: bool
+    remove_extra_whitespaces: bool
+
+
+Decoder = (
+    WordPieceDecoder
+    | MetaspaceDecoder
+    | ByteFallback
+    | Fuse
+    | StripDecoder
+    | Replace
+    | SentencePieceDecoder
+)
+
 # Models
 
 
@@ -220,3 +275,4 @@ class Description:
     splitters: tuple[Splitter, ...] = ()
     template: Template = Template()
     padding: Padding | None = None
+    decoders: tuple[Decoder, ...] = ()  # With none, tokens are joined by spaces.

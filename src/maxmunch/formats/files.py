@@ -1,23 +1,62 @@
 """Finding a model's files on disk or on the Hugging Face Hub."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from maxmunch.checks import check_text
+from maxmunch.errors import ModelError
 
 StrPath = str | os.PathLike[str]
 
+CONFIG_NAME = "tokenizer_config.json"
+# In order of preference.
+_NAMES = (
+    "tokenizer.json",
+    "vocab.txt",
+    "spiece.model",
+    "sentencepiece.bpe.model",
+    "tokenizer.model",
+    "spm.model",
+    "sentencepiece.model",
+)
+_WANTED = "tokenizer.json, vocab.txt or SentencePiece .model"
+
 
 def download(name: str, revision: str | None = None) -> Path:
-    """The tokenizer.json of a model on the Hub."""
-    from huggingface_hub import hf_hub_download
-
+    """A Hub model's tokenizer.json, else its vocab.txt (with its settings), else its .model."""
     check_text(name, str, "the model's name")
     try:
-        return Path(hf_hub_download(name, "tokenizer.json", revision=revision))
+        return _download(name, revision)
     except Exception as error:
-        reason = str(error).strip().splitlines()[0]
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
         raise OSError(f"cannot get {name!r} from the Hugging Face Hub: {reason}") from error
+
+
+def _download(name: str, revision: str | None) -> Path:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+
+    unreachable: list[Exception] = []
+
+    def fetch(file: str) -> str | None:
+        try:
+            # Once the Hub has not answered, only the cache is asked.
+            offline = bool(unreachable)
+            return hf_hub_download(name, file, revision=revision, local_files_only=offline)
+        except LocalEntryNotFoundError as error:
+            unreachable.append(error)
+        except EntryNotFoundError:
+            pass
+        return None
+
+    for file in _NAMES:
+        if path := fetch(file):
+            if file == "vocab.txt":
+                fetch(CONFIG_NAME)
+            return Path(path)
+    raise unreachable[0] if unreachable else FileNotFoundError(f"it has no {_WANTED}")
 
 
 def locate(model: str) -> Path:
@@ -28,3 +67,32 @@ def locate(model: str) -> Path:
     if path.is_absolute() or model.startswith(".") or path.suffix in (".json", ".txt", ".model"):
         raise FileNotFoundError(f"{model}: no such file or folder")
     return download(model)
+
+
+def choose_file(path: StrPath) -> Path:
+    """`path` itself, or the model file in that folder."""
+    folder = Path(path)
+    if not folder.is_dir():
+        return folder
+    for name in _NAMES:
+        if (folder / name).is_file():
+            return folder / name
+    others = sorted(file for file in folder.glob("*.model") if file.is_file())
+    if not others:
+        raise FileNotFoundError(f"{folder} holds no {_WANTED}")
+    if len(others) > 1:
+        raise ModelError(f"{folder}: name one of {', '.join(file.name for file in others)}")
+    return others[0]
+
+
+@contextmanager
+def blaming(file: Path) -> Iterator[None]:
+    """Puts the file's name on the faults that are found in it."""
+    try:
+        yield
+    except RecursionError:
+        raise ModelError(f"{file}: it is nested too deeply") from None
+    except UnicodeDecodeError as error:
+        raise ModelError(f"{file}: it holds text that is not UTF-8 ({error.reason})") from None
+    except ModelError as error:
+        raise ModelError(f"{file}: {error}") from None
