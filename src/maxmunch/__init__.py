@@ -5,6 +5,7 @@ from maxmunch.backends import Backend
 from maxmunch.batch import Batch
 from maxmunch.errors import LimitError, ModelError
 from maxmunch.formats import AddedToken
+from maxmunch.lattice import Lattice, Segmentation, Unigram
 from maxmunch.matcher import Matcher
 from maxmunch.results import Match, Matches
 from maxmunch.segmenter import Segmenter, tokenize
@@ -17,12 +18,15 @@ __all__ = [
     "AddedTokens",
     "Backend",
     "Batch",
+    "Lattice",
     "LimitError",
     "Match",
     "Matcher",
     "Matches",
     "ModelError",
+    "Segmentation",
     "Segmenter",
     "Trie",
+    "Unigram",
     "tokenize",
 ]

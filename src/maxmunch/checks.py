@@ -3,6 +3,7 @@
 import operator
 from array import array
 from collections.abc import Collection
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,15 @@ def check_integer(name: str, value: Any, *, least: int) -> int:
     if number < least:
         raise ValueError(f"{name} must be at least {least}, not {number}")
     return number
+
+
+def check_real(name: str, value: Any) -> float:
+    """`value` as a float so far from overflow that sums and products of such stay finite."""
+    if type(value) is not float and not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+    if not abs(float(value)) <= 1e100:
+        raise ValueError(f"{name} must be finite and at most 1e100 in size, not {value}")
+    return float(value)
 
 
 def check_ids(ids: Collection[Any]) -> NDArray[np.int32]:

@@ -13,9 +13,10 @@ from typing import Any, Self
 import ahocorasick
 import numpy as np
 
+from maxmunch.backends.chains import Chains, make_chains
 from maxmunch.backends.interface import NONE, Index, Keys
 from maxmunch.blocks import Block
-from maxmunch.kernel import interpreted
+from maxmunch.kernel import Int32s, Int64s, interpreted
 from maxmunch.text import Text, as_str
 
 # pyahocorasick frees a key by recursion, a frame per character, and walks a chain as deep as
@@ -44,6 +45,10 @@ class AhoCorasickSearcher:
                 automaton.add_word(string, key)
         automaton.make_automaton()
         return automaton
+
+    @cached_property
+    def chains(self) -> Chains:
+        return make_chains(self.keys)
 
     def built(self) -> Self:
         """Build the automaton now, not on first use."""
@@ -114,22 +119,28 @@ class _Collected:
         self._starts = None
         searcher.spend(150 * len(matches) + 500 * len(self._keys))
 
-    def longest(self, text: str, start: int, end: int) -> tuple[int, int]:
+    def _key_at(self, text: str, start: int) -> int:
         if not self._begin <= start < self._end:
             self._collect(text, start)
-        key = self._keys.get(start, NONE)
-        while key != NONE:
-            stop = start + self._lengths[key]
-            if stop <= end:
-                return self._values[key], stop
-            key = self._searcher.keys.shorter.item(key)
-        return NONE, start
+        return self._keys.get(start, NONE)
+
+    def longest(self, text: str, start: int, end: int) -> tuple[int, int]:
+        key = self._key_at(text, start)
+        if key == NONE:
+            return NONE, start
+        if (stop := start + self._lengths[key]) <= end:
+            return self._values[key], stop
+        return self._searcher.chains.longest(key, start, end)
+
+    def prefixes(
+        self, text: str, start: int, end: int, starts: Int64s, ends: Int64s, ids: Int32s, count: int
+    ) -> int:
+        key = self._key_at(text, start)
+        return self._searcher.chains.prefixes(key, start, end, starts, ends, ids, count)
 
     def next_start(self, text: str, start: int, end: int) -> int:
         while start < end:
-            if not self._begin <= start < self._end:
-                self._collect(text, start)
-            if start in self._keys:
+            if self._key_at(text, start) != NONE:
                 return start
             if self._starts is None:
                 self._starts = [*sorted(self._keys), self._end + len(text)]

@@ -8,7 +8,7 @@ from maxmunch.backends.compiled import CompiledSearcher, LinearSearcher, TooDeep
 from maxmunch.backends.interface import Keys, Searcher
 from maxmunch.backends.trie import TrieSearcher
 from maxmunch.checks import check_choice
-from maxmunch.kernel import numba_is_running
+from maxmunch.kernel import Runner, numba_is_running
 from maxmunch.text import Text
 
 Backend = Literal["auto", "trie", "ahocorasick", "compiled"]
@@ -40,7 +40,7 @@ class Budget:
 class Engine:
     """A searcher for each set of keys, all on one backend."""
 
-    def __init__(self, backend: Backend, *key_sets: Keys) -> None:
+    def __init__(self, backend: Backend, *key_sets: Keys, begin_on_trie: bool = False) -> None:
         check_choice("backend", backend, BACKENDS)
         self._key_sets = key_sets
         self._budget: Budget | None = None
@@ -49,12 +49,15 @@ class Engine:
             for searcher in self._compile():
                 searcher.warm_up()
         elif backend == "trie":
-            self.searchers = [TrieSearcher(keys) for keys in key_sets]
+            self.searchers = [TrieSearcher(keys).built() for keys in key_sets]
         elif backend == "ahocorasick":
             self.searchers = [AhoCorasickSearcher(keys).built() for keys in key_sets]
         else:
-            self._budget = Budget()
-            self._first = [AhoCorasickSearcher(keys, self._budget.spend) for keys in key_sets]
+            self._budget = budget = Budget()
+            self._first = [
+                TrieSearcher(keys) if begin_on_trie else AhoCorasickSearcher(keys, budget.spend)
+                for keys in key_sets
+            ]
             self.searchers = self._first
 
     @property
@@ -73,12 +76,18 @@ class Engine:
 
     def foresee(self, units: int, size: float = 0, overhead: float = 0) -> None:
         """Charge `auto` for a job of so many units, `size` bytes and `overhead` ns a unit."""
-        if budget := self._budget:
+        if self._budget:
             scanning = overhead + sum(searcher.unit_cost for searcher in self._first)
+            self.runner(max(units * scanning, max(size, units) * _BYTE_COST))
+
+    def runner(self, nanoseconds: float) -> Runner:
+        """How to run a kernel that would take the interpreter this long."""
+        if budget := self._budget:
             try:
-                budget.spend(max(units * scanning, max(size, units) * _BYTE_COST))
+                budget.spend(nanoseconds)
             except Outgrown:
                 self._compile()
+        return self.searchers[0].run
 
     def run(self, job: Callable[..., Result], text: Text, *arguments: Any) -> Result:
         """`job(text, *arguments, *searchers)`. It may be cut short and run again from the top."""

@@ -1,14 +1,14 @@
 """What every backend is given, and what it offers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from maxmunch.blocks import Block
-from maxmunch.kernel import Runner
+from maxmunch.kernel import Int32s, Int64s, Runner
 from maxmunch.text import Text
 
 NONE = -1
@@ -22,6 +22,10 @@ class Keys:
         self.values = np.arange(len(strings), dtype=np.int32) if values is None else values
         self.lengths = np.fromiter(map(len, strings), np.int32, len(strings))
         self.longest = int(self.lengths.max(initial=0))
+
+    @classmethod
+    def from_mapping(cls, values: Mapping[str, int]) -> Self:
+        return cls(list(values), np.fromiter(values.values(), np.int32, len(values)))
 
     @cached_property
     def shorter(self) -> NDArray[np.int32]:
@@ -47,6 +51,14 @@ class Index(Protocol):
         """The value and the end of the longest key at `start` that stops by `end`.
 
         Without such a key, the end is `start`.
+        """
+
+    def prefixes(
+        self, text: Any, start: int, end: int, starts: Int64s, ends: Int64s, ids: Int32s, count: int
+    ) -> int:
+        """Append every key at `start` that stops by `end`, shortest first. Returns the new count.
+
+        The buffers need room for as many keys as there could be.
         """
 
     def next_start(self, text: Any, start: int, end: int) -> int:

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 
 from maxmunch.backends.interface import NONE
+from maxmunch.kernel import Int32s, Int64s
 
 
 class ProbingIndex:
@@ -25,6 +26,16 @@ class ProbingIndex:
             if value is not None:
                 return value, stop
         return NONE, start
+
+    def prefixes(
+        self, text: str, start: int, end: int, starts: Int64s, ends: Int64s, ids: Int32s, count: int
+    ) -> int:
+        for length in self._lengths[: bisect_right(self._lengths, end - start)]:
+            value = self._get(self._prefix + text[start : start + length])
+            if value is not None:
+                starts[count], ends[count], ids[count] = start, start + length, value
+                count += 1
+        return count
 
     def next_start(self, text: str, start: int, end: int) -> int:
         return start

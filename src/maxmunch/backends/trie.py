@@ -3,12 +3,13 @@
 import sys
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from maxmunch.backends.interface import NONE, Index, Keys
 from maxmunch.blocks import BLOCK, Block
-from maxmunch.kernel import interpreted
+from maxmunch.kernel import Int32s, Int64s, interpreted
 from maxmunch.text import Text, as_str
 from maxmunch.trie import Trie
 
@@ -20,7 +21,20 @@ class TrieSearcher:
 
     def __init__(self, keys: Keys) -> None:
         self.keys = keys
-        self.trie = Trie(zip(keys.strings, keys.values.tolist(), strict=True))
+
+    @cached_property
+    def trie(self) -> Trie:
+        return Trie(zip(self.keys.strings, self.keys.values.tolist(), strict=True))
+
+    @cached_property
+    def unit_cost(self) -> float:
+        """Nanoseconds that the walk from one position takes, at worst."""
+        return 1000 + 50 * self.keys.longest
+
+    def built(self) -> Self:
+        """Build the trie now, not on first use."""
+        _ = self.trie
+        return self
 
     @cached_property
     def nbytes(self) -> int:
@@ -34,6 +48,15 @@ class TrieSearcher:
         if start + length > end:
             length, value = self.trie.longest_prefix(text[start:end])
         return NONE if value is None else value, start + length
+
+    def prefixes(
+        self, text: str, start: int, end: int, starts: Int64s, ends: Int64s, ids: Int32s, count: int
+    ) -> int:
+        for length, value in self.trie.prefixes(text, start):
+            if start + length <= end:
+                starts[count], ends[count], ids[count] = start, start + length, value
+                count += 1
+        return count
 
     def next_start(self, text: str, start: int, end: int) -> int:
         return start

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from maxmunch.backends.chains import Chains
 from maxmunch.backends.interface import NONE, Index
-from maxmunch.kernel import Int32s, Struct, UInt8s, implements, kernel, unit
+from maxmunch.kernel import Int32s, Int64s, Struct, UInt8s, implements, kernel, unit
 from maxmunch.kernel.bits import LANES, lanes_between, low_bytes, trailing_zeros
 
 ROOT = 0
@@ -14,24 +15,6 @@ ROW = 3
 
 class TooDeep(Exception):
     """A walk passed the depth limit, so walking from every start may not be linear."""
-
-
-class Known(Struct):
-    """The longest key at each position of one text, worked out beforehand. Usually empty."""
-
-    keys: Int32s  # By position: a key's number, or NONE.
-    lengths: Int32s  # The rest is by key.
-    values: Int32s
-    shorter: Int32s
-
-    @kernel
-    def lookup(self, start: int, end: int) -> tuple[int, int]:
-        key = self.keys[start]
-        while key != NONE:
-            if start + self.lengths[key] <= end:
-                return self.values[key], start + self.lengths[key]
-            key = self.shorter[key]
-        return NONE, start
 
 
 @implements(Index)
@@ -47,7 +30,9 @@ class Automaton(Struct):
     firsts: UInt8s
     seconds: UInt8s
     depth_limit: int
-    known: Known
+    # Usually empty: the number of the longest key at each position of one text, or NONE.
+    known: Int32s
+    chains: Chains
 
     @kernel
     def code(self, character: int) -> int:
@@ -55,8 +40,8 @@ class Automaton(Struct):
 
     @kernel
     def longest(self, text: Any, start: int, end: int) -> tuple[int, int]:
-        if len(self.known.keys):
-            return self.known.lookup(start, end)
+        if len(self.known):
+            return self.chains.longest(self.known[start], start, end)
         rows = self.rows
         state, value, stop = ROOT, NONE, start
         position, limit = start, min(end, start + self.depth_limit)
@@ -72,6 +57,28 @@ class Automaton(Struct):
         if limit < end:
             raise TooDeep
         return value, stop
+
+    @kernel
+    def prefixes(
+        self, text: Any, start: int, end: int, starts: Int64s, ends: Int64s, ids: Int32s, count: int
+    ) -> int:
+        if len(self.known):
+            return self.chains.prefixes(self.known[start], start, end, starts, ends, ids, count)
+        rows = self.rows
+        state, position, limit = ROOT, start, min(end, start + self.depth_limit)
+        while position < limit:
+            child = rows[ROW * state + BASE] + self.code(unit(text, position))
+            if rows[ROW * child + PARENT] != state:
+                return count
+            state = child
+            position += 1
+            # Written either way and kept if a key ends here: a branch would be mispredicted.
+            value = rows[ROW * state + VALUE]
+            starts[count], ends[count], ids[count] = start, position, value
+            count += value >= 0
+        if limit < end:
+            raise TooDeep
+        return count
 
     @kernel
     def next_start(self, text: Any, start: int, end: int) -> int:

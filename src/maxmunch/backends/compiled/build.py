@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from maxmunch.backends.compiled.automaton import BASE, PARENT, ROOT, ROW, VALUE, Automaton, Known
+from maxmunch.backends.chains import Chains
+from maxmunch.backends.compiled.automaton import BASE, PARENT, ROOT, ROW, VALUE, Automaton
 from maxmunch.backends.interface import NONE, Keys
 from maxmunch.errors import LimitError
 from maxmunch.kernel import Int32s, Int64s, OutOfRoom, Struct, UInt32s, compiled, kernel
@@ -18,7 +19,7 @@ _WORD = 32
 _FULL = 2**_WORD - 1
 _SIZE_CLASSES = 64
 _NOTHING = np.empty(0, np.int32)
-NOTHING_KNOWN = Known(_NOTHING, _NOTHING, _NOTHING, _NOTHING)
+_NO_CHAINS = Chains(_NOTHING, _NOTHING, _NOTHING)
 
 
 class _Layout(Struct):
@@ -76,7 +77,8 @@ def build(keys: Keys, depth_limit: int) -> tuple[Automaton, NDArray[np.int32]]:
     firsts = _few_low_bytes(units[starts])
     seconds = _few_low_bytes(units[starts + 1] if (keys.lengths > 1).all() else _NOTHING)
     rows = rows[: ROW * size].copy()
-    return Automaton(codes, rows, firsts, seconds, depth_limit, NOTHING_KNOWN), depths[:size].copy()
+    automaton = Automaton(codes, rows, firsts, seconds, depth_limit, _NOTHING, _NO_CHAINS)
+    return automaton, depths[:size].copy()
 
 
 def _few_low_bytes(units: NDArray[np.int32]) -> NDArray[np.uint8]:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from maxmunch.backends.compiled.automaton import ROOT, Known
+from maxmunch.backends.chains import make_chains
+from maxmunch.backends.compiled.automaton import ROOT
 from maxmunch.backends.compiled.build import build
 from maxmunch.backends.compiled.links import Linked, find_longest_everywhere, find_overlapping, link
 from maxmunch.backends.interface import Index, Keys
@@ -66,8 +67,7 @@ class LinearSearcher:
     def index(self, text: Text) -> Index:
         longest = np.empty(len(text), np.int32)
         compiled(find_longest_everywhere)(self._forward.backwards, text, longest)
-        known = Known(longest, self.keys.lengths, self.keys.values, self.keys.shorter)
-        return replace(self._forward.automaton, known=known)
+        return replace(self._forward.automaton, known=longest, chains=make_chains(self.keys))
 
     def overlapping(self, text: Text) -> Iterator[Block]:
         return self._forward.overlapping(text)

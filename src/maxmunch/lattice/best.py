@@ -1,0 +1,153 @@
+"""The best paths through a lattice.
+
+Edges are sorted by start; nodes are positions, from `begin` to `end`. A path is a list of edge
+numbers. A candidate wins only if it is strictly better, so of two equal paths the one with the
+longer last piece stays, as in sentencepiece and tokenizers.
+"""
+
+import math
+
+from maxmunch.backends import NONE
+from maxmunch.kernel import Float64s, Int32s, Int64s, kernel
+
+
+@kernel
+def viterbi(
+    starts: Int64s,
+    ends: Int64s,
+    scores: Float64s,
+    count: int,
+    begin: int,
+    end: int,
+    best: Float64s,
+    back: Int32s,
+    path: Int32s,
+) -> int:
+    """Write the path with the highest sum of scores. Returns what `_trace` does."""
+    for node in range(begin, end + 1):
+        best[node], back[node] = -math.inf, NONE
+    best[begin] = 0.0
+    for edge in range(count):
+        node, candidate = ends[edge], best[starts[edge]] + scores[edge]
+        held, held_edge = best[node], back[node]
+        # Selects, not branches: which one wins cannot be predicted.
+        back[node] = edge if candidate > held else held_edge
+        best[node] = candidate if candidate > held else held
+    return _trace(starts, begin, end, back, path)
+
+
+@kernel
+def fewest(
+    starts: Int64s,
+    ends: Int64s,
+    scores: Float64s,
+    count: int,
+    begin: int,
+    end: int,
+    best: Float64s,
+    back: Int32s,
+    path: Int32s,
+) -> int:
+    """Write the best of the paths with the fewest edges. Until then `path` holds their counts."""
+    for node in range(begin, end + 1):
+        best[node], back[node], path[node] = -math.inf, NONE, end + 1
+    best[begin], path[begin] = 0.0, 0
+    for edge in range(count):
+        node, pieces = ends[edge], path[starts[edge]] + 1
+        candidate = best[starts[edge]] + scores[edge]
+        if pieces < path[node] or (pieces == path[node] and candidate > best[node]):
+            best[node], back[node], path[node] = candidate, edge, pieces
+    return _trace(starts, begin, end, back, path)
+
+
+@kernel
+def _trace(starts: Int64s, begin: int, end: int, back: Int32s, path: Int32s) -> int:
+    """Follow the edges in `back`. Returns the path's length, or ~ the last node that is reached."""
+    node = end
+    while node > begin and back[node] == NONE:
+        node -= 1
+    if node < end:
+        return ~node
+    length = 0
+    while node > begin:
+        path[length] = back[node]
+        node = starts[back[node]]
+        length += 1
+    _reverse(path, 0, length)
+    return length
+
+
+@kernel
+def _reverse(path: Int32s, low: int, high: int) -> None:
+    for step in range((high - low) // 2):
+        path[low + step], path[high - 1 - step] = path[high - 1 - step], path[low + step]
+
+
+@kernel
+def count_paths(starts: Int64s, ends: Int64s, most: int, counts: Int64s) -> None:
+    """How many paths reach each node, up to `most`. `counts` arrives zeroed."""
+    counts[0] = 1
+    for edge in range(len(starts)):
+        counts[ends[edge]] = min(most, counts[ends[edge]] + counts[starts[edge]])
+
+
+@kernel
+def nbest(
+    starts: Int64s,
+    ends: Int64s,
+    edge_scores: Float64s,
+    width: int,
+    sizes: Int32s,
+    scores: Float64s,
+    links: Int64s,
+    paths: Int32s,
+    path_bounds: Int64s,
+) -> None:
+    """Write the `width` best paths, one after another. There must be that many.
+
+    Each node ranks its best partial paths in `width` slots of `scores` and `links`; `sizes`,
+    which arrives zeroed, counts them. A link holds the path's last edge in its high half, and
+    in its low half the rank of the rest at that edge's start.
+    """
+    sizes[0], scores[0] = 1, 0.0
+    for edge in range(len(starts)):
+        _merge(width, sizes, scores, links, starts[edge], ends[edge], edge, edge_scores[edge])
+    length = path_bounds[0] = 0
+    for number in range(width):
+        node, rank = len(sizes) - 1, number
+        while node > 0:
+            link = links[node * width + rank]
+            paths[length] = link >> 32
+            node, rank = starts[link >> 32], link & 0xFFFFFFFF
+            length += 1
+        _reverse(paths, path_bounds[number], length)
+        path_bounds[number + 1] = length
+
+
+@kernel
+def _merge(
+    width: int,
+    sizes: Int32s,
+    scores: Float64s,
+    links: Int64s,
+    start: int,
+    end: int,
+    edge: int,
+    score: float,
+) -> None:
+    """Merge the paths through `edge` into the ranking at its end: in place, from the worst up."""
+    source, target = start * width, end * width
+    new, old = sizes[start] - 1, sizes[end] - 1
+    if new < 0 or (old == width - 1 and scores[source] + score <= scores[target + old]):
+        return
+    sizes[end] = min(width, new + old + 2)
+    while new >= 0:
+        candidate, rank = scores[source + new] + score, new + old + 1
+        if old >= 0 and candidate > scores[target + old]:
+            candidate, link = scores[target + old], links[target + old]
+            old -= 1
+        else:
+            link = edge << 32 | new
+            new -= 1
+        if rank < width:
+            scores[target + rank], links[target + rank] = candidate, link

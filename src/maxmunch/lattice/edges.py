@@ -1,0 +1,88 @@
+"""From a text to the edges of its lattice."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maxmunch.backends import NONE, Index, Searcher
+from maxmunch.blocks import BLOCK, Block, join_blocks, new_block
+from maxmunch.kernel import Int32s, Int64s, kernel
+
+
+@kernel
+def add_edges(
+    index: Index,
+    unk_id: int,
+    reach: int,
+    text: Any,
+    position: int,
+    end: int,
+    starts: Int64s,
+    ends: Int64s,
+    ids: Int32s,
+    count: int,
+) -> tuple[int, int]:
+    """Append the edges from `position` on, by start and then end, while there is room.
+
+    `reach` is the longest piece's length. Where no one-character piece matches there is an
+    unknown edge, unless `unk_id` is NONE. Returns the new count and the position reached.
+    """
+    while position < end and count + min(reach, end - position) < len(ids):
+        first = count
+        count = index.prefixes(text, position, end, starts, ends, ids, count)
+        if (count == first or ends[first] != position + 1) and unk_id != NONE:
+            for edge in range(count, first, -1):
+                ends[edge], ids[edge] = ends[edge - 1], ids[edge - 1]
+            starts[count], ends[first], ids[first] = position, position + 1, unk_id
+            count += 1
+        position += 1
+    return count, position
+
+
+@kernel
+def _fill_edges(
+    index: Index,
+    unk_id: int,
+    reach: int,
+    text: str,
+    bounds: Int64s,
+    word: int,
+    position: int,
+    starts: Int64s,
+    ends: Int64s,
+    ids: Int32s,
+) -> tuple[int, int, int]:
+    """Write the edges of each word until the buffers are full: their count, and where to resume."""
+    count = 0
+    while word < len(bounds) - 1:
+        end = bounds[word + 1]
+        count, position = add_edges(
+            index, unk_id, reach, text, position, end, starts, ends, ids, count
+        )
+        if position < end:
+            break
+        word += 1
+    return count, word, position
+
+
+def _blocks(
+    text: str, bounds: NDArray[np.int64], unk_id: int, searcher: Searcher
+) -> Iterator[Block]:
+    fill, index, reach = searcher.run(_fill_edges), searcher.index(text), searcher.keys.longest
+    size = min(6 * len(text), BLOCK) + min(reach, len(text)) + 1
+    word = position = 0
+    while position < len(text):
+        starts, ends, ids = new_block(size)
+        count, word, position = fill(
+            index, unk_id, reach, text, bounds, word, position, starts, ends, ids
+        )
+        if count:
+            yield starts[:count], ends[:count], ids[:count]
+
+
+def find_edges(text: str, bounds: NDArray[np.int64], unk_id: int, searcher: Searcher) -> Block:
+    """The edges of `text`. None crosses one of `bounds`, which run from 0 to its length."""
+    return join_blocks(partial(_blocks, text, bounds, unk_id, searcher), len(text))

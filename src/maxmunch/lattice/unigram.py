@@ -1,0 +1,141 @@
+"""A vocabulary of scored pieces."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maxmunch.backends import NONE, Backend, Engine, Keys
+from maxmunch.checks import check_collection, check_integer, check_real, check_text
+from maxmunch.lattice.edges import find_edges
+from maxmunch.lattice.lattice import Lattice, Uncovered
+from maxmunch.rows import Rows, cut_rows, map_slices
+
+UNKNOWN_PENALTY = 10.0
+
+
+def matchable(pieces: list[str], excluded: Iterable[int]) -> dict[str, int]:
+    """The id of each piece that text can match. Of equal pieces, the last one does."""
+    candidates = pieces.copy()
+    for number in excluded:
+        candidates[number] = ""
+    ids = dict(zip(candidates, range(len(pieces)), strict=True))
+    ids.pop("", None)
+    return ids
+
+
+class Unigram:
+    """A Unigram model, from (piece, log-probability) pairs. A piece's id is its position.
+
+    The piece `unk_id` and those in `exclude` never match text. A character that no
+    one-character piece matches gets an unknown edge, scored 10 below the lowest piece.
+
+    >>> Unigram([("a", -1.0), ("b", -1.0), ("ab", -1.5)]).lattice("aba").viterbi().pieces
+    ['ab', 'a']
+    """
+
+    def __init__(
+        self,
+        pieces: Iterable[tuple[str, float]],
+        *,
+        unk_id: int | None = None,
+        exclude: Iterable[int] = (),
+        backend: Backend = "auto",
+    ) -> None:
+        self._pieces = _check_pieces(pieces)
+        excluded = [self._check_id("an id in exclude", number) for number in exclude]
+        self._options: dict[str, Any] = {
+            "unk_id": unk_id,
+            "exclude": tuple(excluded),
+            "backend": backend,
+        }
+        self._scores = np.array([score for _, score in self._pieces], np.float64)
+        self._unk_id = NONE
+        if unk_id is not None:
+            self._unk_id = self._check_id("unk_id", unk_id)
+            self._scores[unk_id] = self._scores.min() - UNKNOWN_PENALTY
+            excluded.append(unk_id)
+        keys = Keys.from_mapping(matchable([piece for piece, _ in self._pieces], excluded))
+        self._engine = Engine(backend, keys, begin_on_trie=True)
+        if backend == "compiled":
+            lattice = self.lattice("")
+            (
+                lattice.viterbi(),
+                lattice.fewest(),
+                lattice.nbest(1),
+                lattice.sample(),
+                lattice.entropy(),
+            )
+            find_edges(" ", np.array((0, 1), np.int64), NONE, self._engine.searchers[0])
+
+    def _check_id(self, name: str, number: int) -> int:
+        number = check_integer(name, number, least=0)
+        if number >= len(self._pieces):
+            raise ValueError(f"{name} is {number}, but there are only {len(self._pieces)} pieces")
+        return number
+
+    def lattice(self, text: str) -> Lattice:
+        """Every piece at every position of `text`, which is taken as it is: not normalized."""
+        return self._lattice(check_text(text, str), np.array((0, len(text)), np.int64))
+
+    def encode(self, text: str) -> list[int]:
+        """The ids of the best path, with one unknown id for each run of unknown characters."""
+        ids = self.lattice(text).viterbi().ids
+        if (unknown := self._unk_id) not in ids:
+            return ids
+        return [b for a, b in zip([NONE, *ids], ids, strict=False) if not a == b == unknown]
+
+    def expected_counts(
+        self, texts: Iterable[str], *, threads: int | None = None
+    ) -> NDArray[np.float64]:
+        """By id, how often each piece is expected in the texts: the E-step of training."""
+        rows = Rows(texts, str)
+        self._engine.foresee(int(rows.bounds[-1]))
+
+        def work(first: int, last: int) -> NDArray[Any]:
+            # Independent texts end to end are one lattice with no edge across their bounds.
+            text, bounds = rows.slice(first, last)
+            try:
+                lattice = self._lattice(text, bounds)
+            except Uncovered as error:
+                row = int(np.searchsorted(bounds, error.args[1], "right")) - 1
+                start, where = bounds.item(row), f" of texts[{first + row}]"
+                raise Uncovered(text[start:], error.args[1] - start, where) from None
+            return np.bincount(lattice.edges.ids, lattice.marginals(), len(self._scores))
+
+        counts = np.zeros(len(self._scores))
+        for part in map_slices(work, cut_rows(rows.bounds), threads):
+            counts += part
+        return counts
+
+    def _lattice(self, text: str, bounds: NDArray[np.int64]) -> Lattice:
+        edges = self._engine.run(find_edges, text, bounds, self._unk_id)
+        lattice = Lattice(text, edges, self._scores.take(edges[2]), self._engine)
+        if self._unk_id == NONE:
+            lattice.viterbi()  # Raises if there is no path.
+        return lattice
+
+    def __len__(self) -> int:
+        return len(self._pieces)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **self._options), (self._pieces,)
+
+
+def _check_pieces(pieces: Any) -> list[tuple[str, float]]:
+    checked = []
+    pairs = pieces.items() if isinstance(pieces, Mapping) else pieces
+    for number, pair in enumerate(check_collection("pieces", pairs)):
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise TypeError(f"pieces must be (piece, score) pairs, not {pair!r}")
+        if not check_text(pair[0], str, "a piece"):
+            raise ValueError(f"pieces must not be empty, but number {number} is")
+        try:
+            checked.append((pair[0], check_real("its score", pair[1])))
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"piece {number}, {pair[0]!r}: {error}") from None
+    return checked
