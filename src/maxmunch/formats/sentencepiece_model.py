@@ -34,6 +34,7 @@ _MAX_PIECE_BYTES = 7999
 _SCHEMA = {
     "Piece": [("text", 1, "bytes", ""), ("score", 2, "float", ""), ("type", 3, "int32", "1")],
     "Trainer": [
+        ("input", 1, "bytes", ""),
         ("model_type", 3, "int32", "1"),
         ("treat_whitespace_as_suffix", 24, "bool", ""),
         ("byte_fallback", 35, "bool", ""),
@@ -79,9 +80,11 @@ def _parse(data: bytes) -> Any:
         message = _model_class().FromString(data)
     except DecodeError:
         raise ModelError("not a SentencePiece model, or one that is damaged or cut short") from None
-    # The settings follow the pieces, so a file that is cut between two pieces has none.
-    if not (message.HasField("trainer") or message.HasField("normalizer")):
-        raise ModelError("it has no settings: not a SentencePiece model, or one that is cut short")
+    # A file that is cut between two fields still parses, but lacks the normalizer, which comes
+    # last. Only a model that was put together without training may do without one.
+    assembled = message.HasField("trainer") and not message.trainer.input
+    if not (assembled or message.HasField("normalizer")):
+        raise ModelError("not a SentencePiece model, or one that is cut short before its settings")
     if not 0 < len(message.pieces) <= ID_LIMIT:
         raise ModelError(f"it must hold 1 to {ID_LIMIT} pieces, not {len(message.pieces)}")
     return message

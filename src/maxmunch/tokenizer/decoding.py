@@ -1,0 +1,289 @@
+"""From ids back to tokens and text."""
+
+import re
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, assert_never
+
+import numpy as np
+
+from maxmunch.checks import check_collection, check_integer, check_text
+from maxmunch.formats.description import (
+    ByteFallback,
+    Decoder,
+    Description,
+    Fuse,
+    MetaspaceDecoder,
+    Replace,
+    SentencePieceDecoder,
+    StripDecoder,
+    WordPieceDecoder,
+)
+from maxmunch.formats.numbering import entries_of, ids_by_token
+from maxmunch.formats.patterns import compile_pattern
+
+_BYTE_TOKEN = re.compile(r"<0x([0-9A-Fa-f]{2})>")
+_ESCAPED_BYTES = dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd")
+_CLEANUPS = (
+    *((f" {mark}", mark) for mark in ".?!,"),
+    (" ' ", "'"),
+    (" n't", "n't"),
+    (" 'm", "'m"),
+    (" do not", " don't"),
+    *((f" {ending}", ending) for ending in ("'s", "'ve", "'re")),
+)
+
+
+class Vocabulary:
+    """A model's tokens with its added tokens. Each table is built when it is first needed.
+
+    `normalize` is the model's normalizer. With it, a `normalized` added token is spelled in its
+    normalized form, as the tokenizers library spells it.
+    """
+
+    def __init__(
+        self, description: Description, normalize: Callable[[str], str] | None = None
+    ) -> None:
+        self._description = description
+        self._normalize = normalize
+        self._fragments: dict[bool, list[Any]] = {}
+
+    @property
+    def size(self) -> int:
+        """One more than the highest id."""
+        return len(self._tokens)
+
+    def token_to_id(self, token: str) -> int | None:
+        return self._ids.get(check_text(token, str, "token"))
+
+    def id_to_token(self, id: int) -> str | None:
+        if not isinstance(id, int | np.integer):
+            raise TypeError(f"an id must be an int, not {type(id).__name__}")
+        return self._tokens[id] if 0 <= id < len(self._tokens) else None
+
+    def tokens(self, ids: Iterable[int]) -> list[str]:
+        return self._look_up(self._as_list(ids))
+
+    def decode(self, ids: Iterable[int], skip_special_tokens: bool = True) -> str:
+        """The text that the model's decoders make of `ids`.
+
+        Past the start of the text, most tokens decode alike wherever they stand. Those fragments
+        are remembered by id, so that a call is little more than one join.
+        """
+        ids, skip = self._as_list(ids), bool(skip_special_tokens)
+        by_token, after_fusing = self._stages
+        count = 1
+        while not (start := "".join(self._apply(by_token, ids[:count], skip))) and count < len(ids):
+            count *= 4
+        rest = self._join_fragments(ids[count:], skip)
+        text = "".join(self._apply(by_token, ids, skip)) if rest is None else start + rest
+        for decoder in after_fusing:
+            text = "".join(_decode(decoder, [text]))
+        return text
+
+    def _join_fragments(self, ids: list[int], skip: bool) -> str | None:
+        """The text of ids that follow some text, or None if they hold byte tokens."""
+        if not ids:
+            return ""
+        if skip not in self._fragments:
+            self._fragments[skip] = [None] * self.size
+        fragments = self._fragments[skip]
+        with suppress(TypeError, IndexError):  # A fragment is still None, or an id is too high.
+            return "".join(itemgetter(*ids)(fragments))
+
+        size = len(fragments)
+        new = [id for id in dict.fromkeys(ids) if id >= size or fragments[id] is None]
+        if skip:
+            for id in self._dropped.intersection(new):
+                fragments[id] = ""
+            new = [id for id in new if id not in self._dropped]
+        tokens = ["start", *self._spell(new, skip)]
+        for decoder in self._stages[0]:
+            if _reads_bytes(decoder) and any(map(_BYTE_TOKEN.fullmatch, tokens)):
+                return None
+            tokens = _decode(decoder, tokens)
+        for id, fragment in zip(new, tokens[1:], strict=True):
+            fragments[id] = fragment
+        return "".join(itemgetter(*ids)(fragments))
+
+    def _apply(self, decoders: Sequence[Decoder | None], ids: list[int], skip: bool) -> list[str]:
+        tokens = self._spell([id for id in ids if id not in self._dropped] if skip else ids, skip)
+        for decoder in decoders:
+            tokens = _decode(decoder, tokens)
+        return tokens
+
+    def _spell(self, ids: list[int], skip: bool) -> list[str]:
+        tokens = self._look_up(ids)
+        if skip and self._surfaces:
+            return list(map(self._surfaces.get, ids, tokens))
+        return tokens
+
+    def _look_up(self, ids: list[int]) -> list[str]:
+        with suppress(IndexError):
+            tokens: list[Any] = list(map(self._tokens.__getitem__, ids))
+            if all(tokens) or None not in tokens:
+                return tokens
+        raise self._unknown(ids)
+
+    def _as_list(self, ids: Any) -> list[int]:
+        """`ids` as a list of integers, none of them negative."""
+        if isinstance(ids, np.ndarray):
+            if ids.ndim != 1:
+                raise TypeError(f"ids must have one dimension, not the shape {ids.shape}")
+            ids = ids.tolist()
+        elif not isinstance(ids, list):
+            ids = check_collection("ids", ids)
+        try:
+            return array("I", ids).tolist()
+        except (TypeError, OverflowError):
+            raise self._unknown(ids) from None
+
+    def _unknown(self, ids: list[Any]) -> ValueError:
+        numbers = (check_integer("an id", id, least=0) for id in ids)
+        misfit = next(id for id in numbers if self.id_to_token(id) is None)
+        return ValueError(f"the id {misfit} is not in the vocabulary")
+
+    @cached_property
+    def _added(self) -> dict[int, str]:
+        normalize = self._normalize or str
+        return {
+            token.id: normalize(token.content) if token.normalized else token.content
+            for token in self._description.added_tokens
+            if token.id is not None
+        }
+
+    @cached_property
+    def _tokens(self) -> list[str | None]:
+        """By id. None marks an id that the model leaves out."""
+        entries = entries_of(self._description.model)
+        tokens: list[str | None]
+        if isinstance(entries, dict):
+            tokens = [None] * (max(entries.values()) + 1)
+            for token, id in entries.items():
+                tokens[id] = token
+        else:
+            tokens = list(entries)
+        tokens += [None] * (max(self._added, default=0) + 1 - len(tokens))
+        for id, spelling in self._added.items():
+            tokens[id] = spelling
+        return tokens
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        ids = ids_by_token(entries_of(self._description.model))
+        ids.update((token, id) for id, token in reversed(self._added.items()))
+        for token in self._description.added_tokens:
+            if token.id is not None:
+                ids[token.content] = token.id
+        return ids
+
+    @cached_property
+    def _special(self) -> set[int]:
+        added = self._description.added_tokens
+        return {token.id for token in added if token.special and token.id is not None}
+
+    @cached_property
+    def _surfaces(self) -> dict[int, str]:
+        """What sentencepiece writes for special tokens. An empty one still ends a run of bytes."""
+        match self._description.decoders:
+            case [SentencePieceDecoder(unk_id, unk_surface)]:
+                return dict.fromkeys(self._special, "") | {unk_id: unk_surface}
+        return {}
+
+    @cached_property
+    def _dropped(self) -> set[int]:
+        return self._special - self._surfaces.keys()
+
+    @cached_property
+    def _stages(self) -> tuple[Sequence[Decoder | None], Sequence[Decoder]]:
+        """The decoders that see tokens, and those that see them fused. None stands for none."""
+        decoders = self._description.decoders
+        cut = decoders.index(Fuse()) if Fuse() in decoders else len(decoders)
+        return decoders[:cut] if decoders else [None], decoders[cut + 1 :]
+
+
+def _reads_bytes(decoder: Decoder | None) -> bool:
+    if isinstance(decoder, SentencePieceDecoder):
+        return decoder.byte_fallback
+    return isinstance(decoder, ByteFallback)
+
+
+def _decode(decoder: Decoder | None, tokens: list[str]) -> list[str]:
+    """What one decoder makes of a list of tokens."""
+    match decoder:
+        case None:
+            return tokens[:1] + [" " + token for token in tokens[1:]]
+        case WordPieceDecoder(prefix, cleanup):
+            size = len(prefix)
+            rest = [one[size:] if one.startswith(prefix) else " " + one for one in tokens[1:]]
+            return list(map(_clean_up, tokens[:1] + rest)) if cleanup else tokens[:1] + rest
+        case MetaspaceDecoder(marker, prepended):
+            first = [token.replace(marker, "" if prepended else " ") for token in tokens[:1]]
+            return first + [token.replace(marker, " ") for token in tokens[1:]]
+        case ByteFallback():
+            return _join_bytes(tokens)
+        case Fuse():
+            return ["".join(tokens)]
+        case StripDecoder():
+            return [_strip(decoder, token) for token in tokens]
+        case Replace(pattern, content, False):
+            return [token.replace(pattern, content) for token in tokens]
+        case Replace(pattern, content):
+            substitute = compile_pattern(pattern).sub
+            return [token and substitute(lambda _: content, token) for token in tokens]
+        case SentencePieceDecoder():
+            return _decode_sentencepiece(decoder, tokens)
+    assert_never(decoder)
+
+
+def _clean_up(token: str) -> str:
+    if token.lstrip(" ").isalnum():  # A plain word, to which no rule applies.
+        return token
+    for old, new in _CLEANUPS:
+        token = token.replace(old, new)
+    return token
+
+
+def _strip(decoder: StripDecoder, token: str) -> str:
+    leading = len(token) - len(token.lstrip(decoder.character))
+    trailing = len(token) - len(token.rstrip(decoder.character))
+    return token[min(leading, decoder.start) : len(token) - min(trailing, decoder.stop)]
+
+
+def _byte_runs(tokens: list[str]) -> Iterable[str | bytes]:
+    """The tokens, with each run of `<0xNN>` tokens as its bytes."""
+    for are_bytes, run in groupby(tokens, lambda token: bool(_BYTE_TOKEN.fullmatch(token))):
+        if are_bytes:
+            yield bytes.fromhex("".join(token[3:5] for token in run))
+        else:
+            yield from run
+
+
+def _join_bytes(tokens: list[str]) -> list[str]:
+    """One invalid byte turns every byte of its run into U+FFFD."""
+    joined: list[str] = []
+    for item in _byte_runs(tokens):
+        try:
+            joined.append(item if isinstance(item, str) else item.decode())
+        except UnicodeDecodeError:
+            joined += "\ufffd" * len(item)
+    return joined
+
+
+def _decode_sentencepiece(decoder: SentencePieceDecoder, tokens: list[str]) -> list[str]:
+    """The text's first marker goes, or all before the text. Only invalid bytes become U+FFFD."""
+    at_start = decoder.add_dummy_prefix or decoder.remove_extra_whitespaces
+    parts = []
+    for item in _byte_runs(tokens) if decoder.byte_fallback else tokens:
+        if isinstance(item, bytes):
+            part = item.decode(errors="surrogateescape").translate(_ESCAPED_BYTES)
+        else:
+            part = (item.removeprefix("▁") if at_start else item).replace("▁", " ")
+        if part or (item and not decoder.remove_extra_whitespaces):
+            at_start = False
+        parts.append(part)
+    return parts
