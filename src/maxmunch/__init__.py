@@ -9,6 +9,7 @@ from maxmunch.lattice import Lattice, Segmentation, Unigram
 from maxmunch.matcher import Matcher
 from maxmunch.results import Match, Matches
 from maxmunch.segmenter import Segmenter, tokenize
+from maxmunch.tokenizer import Encoding, Tokenizer
 from maxmunch.trie import Trie
 
 __version__ = "0.1.0"
@@ -18,6 +19,7 @@ __all__ = [
     "AddedTokens",
     "Backend",
     "Batch",
+    "Encoding",
     "Lattice",
     "LimitError",
     "Match",
@@ -26,6 +28,7 @@ __all__ = [
     "ModelError",
     "Segmentation",
     "Segmenter",
+    "Tokenizer",
     "Trie",
     "Unigram",
     "tokenize",

@@ -4,19 +4,38 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from maxmunch.checks import check_choice, check_integer
+from maxmunch.errors import LimitError
+from maxmunch.formats.description import Padding
 from maxmunch.results import read_only
+
+MAX_PADDED = 100_000_000
 
 
 class Batch:
-    """The ids of many texts in one flat array. Row `i` is `ids[bounds[i]:bounds[i + 1]]`."""
+    """The ids of many texts in one flat array. Row `i` is `ids[bounds[i]:bounds[i + 1]]`.
 
-    def __init__(self, ids: NDArray[np.int32], bounds: NDArray[np.int64]) -> None:
+    `offsets`, if they were asked for, has a start and an end beside each id.
+    """
+
+    def __init__(
+        self,
+        ids: NDArray[np.int32],
+        bounds: NDArray[np.int64],
+        *,
+        offsets: NDArray[np.int32] | None = None,
+        type_ids: NDArray[np.uint8] | None = None,
+        padding: Padding | None = None,
+    ) -> None:
         self.ids = read_only(ids)
         self.bounds = read_only(bounds)
+        self.offsets = None if offsets is None else read_only(offsets)
+        self._type_ids, self._padding = type_ids, padding
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -31,6 +50,48 @@ class Batch:
 
     def tolist(self) -> list[list[int]]:
         return list(self)
+
+    def padded(
+        self,
+        length: int | None = None,
+        *,
+        multiple_of: int = 1,
+        side: Literal["left", "right"] | None = None,
+        pad_id: int | None = None,
+    ) -> dict[str, NDArray[np.int64]]:
+        """`input_ids`, `attention_mask` and `token_type_ids`, a row for each text.
+
+        `length` defaults to the longest row, and never cuts one. `side` and `pad_id` default to
+        the model's.
+        """
+        if pad_id is None and self._padding is None:
+            raise ValueError("the model names no padding token: pass pad_id")
+        padding = self._padding or Padding()
+        pad_id = padding.id if pad_id is None else check_integer("pad_id", pad_id, least=0)
+        check_choice("side", side := side or padding.side, ("left", "right"))
+        sizes = np.diff(self.bounds)
+        longest = int(sizes.max(initial=0))
+        length = longest if length is None else check_integer("length", length, least=0)
+        if length < longest:
+            raise ValueError(
+                f"length is {length}, but a row has {longest} ids; to cut, encode with max_length"
+            )
+        length += -length % check_integer("multiple_of", multiple_of, least=1)
+        if len(self) * length > MAX_PADDED:
+            raise LimitError(
+                f"{len(self):,} rows of {length:,} ids are past the limit of {MAX_PADDED:,}; "
+                "pad smaller batches, or encode with max_length"
+            )
+        mask = np.arange(length)[:: 1 if side == "right" else -1] < sizes[:, None]
+        ids = np.full(mask.shape, pad_id, np.int64)
+        ids[mask] = self.ids
+        type_ids = np.full(mask.shape, padding.type_id, np.int64)
+        type_ids[mask] = 0 if self._type_ids is None else self._type_ids
+        return {
+            "input_ids": ids,
+            "attention_mask": mask.astype(np.int64),
+            "token_type_ids": type_ids,
+        }
 
     def __repr__(self) -> str:
         return f"<Batch of {len(self)} rows, {len(self.ids)} ids>"

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -48,6 +48,9 @@ class Rows:
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
+    def texts(self, first: int, last: int) -> list[Any]:
+        return self._texts[first:last]
+
     def slice(self, first: int, last: int, separator: str = "") -> Slice:
         """Rows `first` to `last`, with `separator` (one unit or none) between them."""
         glue: Any = separator if self.kind is str else separator.encode("latin-1")
@@ -55,6 +58,26 @@ class Rows:
         if separator:
             bounds += np.arange(len(bounds))
         return Slice(glue.join(self._texts[first:last]), bounds)
+
+
+class PairedRows:
+    """Rows of two texts each. In a slice they alternate, so it has two bounds to a row."""
+
+    def __init__(self, texts: Any, pairs: Any) -> None:
+        firsts, seconds = Rows(texts, str), Rows(pairs, str, "pairs")
+        if len(firsts) != len(seconds):
+            raise ValueError(f"there are {len(firsts)} texts but {len(seconds)} pairs")
+        self._sides = firsts, seconds
+        self.bounds = firsts.bounds + seconds.bounds
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def slice(self, first: int, last: int) -> Slice:
+        sides = [side.texts(first, last) for side in self._sides]
+        sizes = [np.diff(side.bounds[first : last + 1]) for side in self._sides]
+        text = "".join(chain.from_iterable(zip(*sides, strict=True)))
+        return Slice(text, running_total(np.stack(sizes, 1).ravel()))
 
 
 def cut_rows(bounds: NDArray[np.int64]) -> list[int]:

@@ -15,7 +15,7 @@ from maxmunch.backends import NONE, Backend, Engine, Index, Keys, Searcher
 from maxmunch.backends.probing import ProbingIndex
 from maxmunch.batch import Batch
 from maxmunch.checks import check_ids, check_integer, check_strings, check_text
-from maxmunch.kernel import Int32s, Int64s, Struct, UInt16s, kernel, unit
+from maxmunch.kernel import Int32s, Int64s, Struct, UInt16s, inlined, kernel, unit
 from maxmunch.rows import Rows, map_rows
 from maxmunch.text import Text, as_str, unit_classes
 
@@ -32,7 +32,7 @@ class Rules(Struct):
     no_stops: Int32s
 
 
-@kernel
+@inlined
 def segment(
     heads: Index,
     tails: Index,

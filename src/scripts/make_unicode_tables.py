@@ -89,7 +89,7 @@ def deleted(changed: dict[str, str]) -> list[str]:
     return [old for old, new in changed.items() if not new]
 
 
-def splitting_into(count: int, kind: str, **options: bool) -> list[str]:
+def splitting_into(count: int, kind: str, **options: bool | str) -> list[str]:
     """Return the characters that, between two letters, give `count` pre-tokens."""
     samples = [f"x{character}x" for character in CHARACTERS]
     encoded = encode_each(samples, model=WORD_MODEL, pre_tokenizer={"type": kind, **options})
@@ -192,6 +192,7 @@ def build() -> Arrays:
         "WORD": word_characters(),
         "SPLIT_WORD": splitting_into(1, "Whitespace"),
         "PUNCTUATION": splitting_into(3, "BertPreTokenizer"),
+        "OLD_PUNCTUATION": splitting_into(3, "Punctuation", behavior="Contiguous"),
         "DIGIT": splitting_into(3, "Digits", individual_digits=True),
         "CONTROL": deleted(bert_changes("clean_text")),
         "CHINESE": bert_changes("handle_chinese_chars"),

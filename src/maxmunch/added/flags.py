@@ -7,7 +7,8 @@ import numpy as np
 
 from maxmunch.backends import NONE, Index
 from maxmunch.formats import AddedToken
-from maxmunch.kernel import Int32s, Int64s, Struct, UInt8s, UInt16s, kernel, unit
+from maxmunch.kernel import Int32s, Int64s, Struct, UInt8s, UInt16s, inlined, kernel, unit
+from maxmunch.normalize import Normalizer, normalize_text
 from maxmunch.unicode import WHITESPACE, WORD, classes
 
 LSTRIP, RSTRIP, SINGLE_WORD = 1, 2, 4
@@ -32,7 +33,24 @@ def make_flags(tokens: Sequence[AddedToken]) -> Flags:
     return Flags(ids, np.array(bits, np.uint8), classes())
 
 
-@kernel
+def tokens_by_pass(
+    tokens: Sequence[AddedToken], normalizer: Normalizer
+) -> tuple[dict[str, AddedToken], dict[str, AddedToken]]:
+    """The tokens of the raw and of the normalized pass, by the text that they match.
+
+    Of two that match the same text, the first wins.
+    """
+    raw: dict[str, AddedToken] = {}
+    normalized: dict[str, AddedToken] = {}
+    for token in tokens:
+        if not token.normalized:
+            raw.setdefault(token.content, token)
+        elif content := normalize_text(normalizer, token.content):
+            normalized.setdefault(content, token)
+    return raw, normalized
+
+
+@inlined
 def next_token(
     index: Index, flags: Flags, text: Any, begin: int, end: int, floor: int
 ) -> tuple[int, int, int]:

@@ -8,57 +8,17 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from maxmunch.added.flags import find_tokens, make_flags
-from maxmunch.backends import Backend, Engine, Keys, Searcher
-from maxmunch.backends.ahocorasick import AhoCorasickSearcher
-from maxmunch.blocks import BLOCK, Block, check_match_count, concatenate, fill_blocks, join_blocks
+from maxmunch.added.flags import tokens_by_pass
+from maxmunch.added.passes import NormalizedPass, Pass
+from maxmunch.backends import Backend
+from maxmunch.blocks import check_match_count, concatenate
 from maxmunch.checks import check_collection, check_ids, check_text
 from maxmunch.formats import AddedToken, download, read_added_tokens
+from maxmunch.formats import description as spec
 from maxmunch.formats.files import StrPath
+from maxmunch.normalize import make_normalizer
 from maxmunch.results import Matches
-
-
-class _Pass:
-    """One search, for tokens given by the text that they match."""
-
-    def __init__(self, tokens: dict[str, AddedToken], backend: Backend) -> None:
-        self.flags = make_flags(list(tokens.values()))
-        self.engine = Engine(backend, Keys(list(tokens)))
-
-    def find(self, text: str, stretches: NDArray[np.int64]) -> Block:
-        return self.engine.run(self._find, text, stretches)
-
-    def _find(self, text: str, stretches: NDArray[np.int64], searcher: Searcher) -> Block:
-        whole = len(stretches) == 2 and stretches[1] - stretches[0] == len(text)
-        if whole and len(text) > 2000 and isinstance(searcher, AhoCorasickSearcher):
-            plain = self._find_plain(text, searcher)
-            if plain is not None:
-                return plain
-        return join_blocks(partial(self._blocks, text, stretches, searcher), len(text))
-
-    def _blocks(
-        self, text: str, stretches: NDArray[np.int64], searcher: Searcher
-    ) -> Iterator[Block]:
-        arguments = searcher.index(text), self.flags, text, stretches
-        return fill_blocks(searcher.run(find_tokens), arguments, [0, 0], min(len(text) + 1, BLOCK))
-
-    def _find_plain(self, text: str, searcher: Searcher) -> Block | None:
-        """All the matches, if none overlaps another or has flags: there is nothing to decide.
-
-        That is the usual case, and it spares the interpreter a turn for every token.
-        """
-        blocks, count = [], 0
-        for block in searcher.overlapping(text):
-            blocks.append(block)
-            count += len(block[0])
-            if count > len(text) // 4:
-                return None
-        starts, ends, keys = concatenate(blocks)
-        if (starts[1:] < ends[:-1]).any() or np.asarray(self.flags.bits)[keys].any():
-            return None
-        return starts, ends, np.asarray(self.flags.ids)[keys]
 
 
 class AddedTokens:
@@ -75,20 +35,28 @@ class AddedTokens:
         tokens: Iterable[str | AddedToken] | Mapping[str, int] | Mapping[AddedToken, int],
         *,
         backend: Backend = "auto",
+        _normalizers: tuple[spec.Normalizer, ...] = (),
     ) -> None:
-        self._backend = backend
+        self._options: dict[str, Any] = {"backend": backend, "_normalizers": _normalizers}
         self.tokens = tuple(_with_ids(tokens))
-        raw = {token.content: token for token in reversed(self.tokens) if not token.normalized}
-        late = {token.content: token for token in reversed(self.tokens) if token.normalized}
-        self._raw = _Pass(raw, backend)
-        self._normalized = _Pass(late, backend) if late else None
+        by_id = (
+            sorted(self.tokens, key=lambda token: token.id or 0) if _normalizers else self.tokens
+        )
+        raw, late = tokens_by_pass(by_id, make_normalizer(_normalizers, False))
+        self._raw = Pass(raw, backend)
+        self._normalized: Pass | None = None
+        if late and _normalizers:
+            self._normalized = NormalizedPass(late, backend, _normalizers)
+        elif late:
+            self._normalized = Pass(late, backend)
         if backend == "compiled":
             self.find("")
 
     @classmethod
     def from_file(cls, path: StrPath, *, backend: Backend = "auto") -> Self:
         """The added tokens of a tokenizer.json, or of the one in a folder."""
-        return cls(read_added_tokens(path), backend=backend)
+        tokens, normalizers = read_added_tokens(path)
+        return cls(tokens, backend=backend, _normalizers=normalizers)
 
     @classmethod
     def from_pretrained(
@@ -117,11 +85,16 @@ class AddedTokens:
         for start, end, token in self.find(text).tolist():
             if start > position:
                 parts.append((text[position:start], None))
-            parts.append((text[start:end], token))
+            # Two tokens share a character if it normalizes to both. It goes to the first.
+            parts.append((text[max(start, position) : end], token))
             position = end
         if position < len(text):
             parts.append((text[position:], None))
         return parts
+
+    def with_backend(self, backend: Backend) -> Self:
+        """The same tokens, and the same normalizer, on another backend."""
+        return type(self)(self.tokens, **self._options | {"backend": backend})
 
     @property
     def nbytes(self) -> int:
@@ -129,7 +102,7 @@ class AddedTokens:
         return sum(one.engine.nbytes for one in (self._raw, self._normalized) if one)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(type(self), backend=self._backend), (self.tokens,)
+        return partial(type(self), **self._options), (self.tokens,)
 
 
 def _with_ids(tokens: Any) -> Iterator[AddedToken]:

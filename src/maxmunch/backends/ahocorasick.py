@@ -130,13 +130,13 @@ class _Collected:
             return NONE, start
         if (stop := start + self._lengths[key]) <= end:
             return self._values[key], stop
-        return self._searcher.chains.longest(key, start, end)
+        return self._searcher.chains.longest_from(key, start, end)
 
     def prefixes(
         self, text: str, start: int, end: int, starts: Int64s, ends: Int64s, ids: Int32s, count: int
     ) -> int:
         key = self._key_at(text, start)
-        return self._searcher.chains.prefixes(key, start, end, starts, ends, ids, count)
+        return self._searcher.chains.prefixes_from(key, start, end, starts, ends, ids, count)
 
     def next_start(self, text: str, start: int, end: int) -> int:
         while start < end:

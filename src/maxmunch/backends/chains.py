@@ -18,14 +18,14 @@ class Chains(Struct):
         return key
 
     @kernel
-    def longest(self, key: int, start: int, end: int) -> tuple[int, int]:
+    def longest_from(self, key: int, start: int, end: int) -> tuple[int, int]:
         key = self.fitting(key, start, end)
         if key == NONE:
             return NONE, start
         return self.values[key], start + self.lengths[key]
 
     @kernel
-    def prefixes(
+    def prefixes_from(
         self, key: int, start: int, end: int, starts: Int64s, ends: Int64s, ids: Int32s, count: int
     ) -> int:
         longest = key = self.fitting(key, start, end)

@@ -93,8 +93,8 @@ class QueryOptions:
         self._check(files)
         if self.added:
             with blame(self.added[0]):
-                tokens = AddedTokens.from_file(locate(self.added[0])).tokens
-            return Query(len(tokens), lambda backend: AddedTokens(tokens, backend=backend))
+                tokens = AddedTokens.from_file(locate(self.added[0]))
+            return Query(len(tokens.tokens), tokens.with_backend)
         patterns = self._read_patterns()
         return Query(
             len(patterns),

@@ -17,6 +17,7 @@ from maxmunch.kernel.language import (
     UInt16s,
     UInt32s,
     implements,
+    inlined,
     kernel,
     unit,
 )
@@ -36,6 +37,7 @@ __all__ = [
     "UInt32s",
     "compiled",
     "implements",
+    "inlined",
     "interpreted",
     "kernel",
     "numba_is_running",

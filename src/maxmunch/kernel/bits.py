@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from maxmunch.kernel.language import unit
+
 LANES = 64
 
 
@@ -17,7 +19,16 @@ def trailing_zeros(mask: int) -> int:
 
 def low_bytes(text: Any, position: int) -> bytes:
     """A vector of the low byte of each of the `LANES` units from `position`."""
-    return bytes(ord(text[position + lane]) & 0xFF for lane in range(LANES))
+    return bytes(unit(text, position + lane) & 0xFF for lane in range(LANES))
+
+
+def quad(units: Any, position: int) -> int:
+    """Four 16-bit units from `position`, read as one word."""
+    return wrap(sum(units[position + number] << 16 * number for number in range(4)))
+
+
+def prefetch(buffer: Any, position: int) -> None:
+    """Start loading this item into the CPU's cache."""
 
 
 def lanes_between(lanes: bytes, low: int, high: int) -> int:

@@ -11,7 +11,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload, overload_method
 
 from maxmunch.kernel import intrinsics
-from maxmunch.kernel.language import UNREGISTERED, annotations_of
+from maxmunch.kernel.language import INLINED, UNREGISTERED, annotations_of
 from maxmunch.kernel.numba_types import StructType, numba_type
 
 # Kernels allocate nothing, so they need no reference counts, which cost more than their loops.
@@ -59,10 +59,10 @@ _ALIVE: list[Any] = []
 
 def _register(function: Callable[..., Any]) -> None:
     name = function.__name__
-    options = {"jit_options": _OPTIONS, "strict": False}
+    options = {"jit_options": _OPTIONS | {"forceinline": function in INLINED}, "strict": False}
     if name == function.__qualname__:
         overload(function, **options)(intrinsics.with_parameters(function, lambda *_: function))
-    elif name not in _METHOD_NAMES:  # Methods of one name take the same parameters.
+    elif name not in _METHOD_NAMES:  # Methods of one name share parameters and options.
         _METHOD_NAMES.add(name)
         overload_method(StructType, name, **options)(
             intrinsics.with_parameters(function, lambda self, *_: getattr(self.cls, name, None))

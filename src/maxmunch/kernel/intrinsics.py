@@ -15,7 +15,7 @@ from numba.extending import models, register_model, type_callable
 from maxmunch.kernel import bits
 from maxmunch.kernel.bits import LANES
 from maxmunch.kernel.language import unit
-from maxmunch.kernel.numba_types import WORD, BufferType, TextType, item_pointer
+from maxmunch.kernel.numba_types import WORD, BufferType, item_pointer
 
 BYTE = ir.IntType(8)
 
@@ -59,8 +59,10 @@ def lowers(function: Callable[..., Any], result: Any) -> Callable[[Callable[...,
     return register
 
 
-def _by_width(builder: Any, text: Any, emit: Callable[[Any], Any]) -> Any:
+def _by_width(builder: Any, typ: Any, text: Any, emit: Callable[[Any], Any]) -> Any:
     """Branch on the width of a text's units; `emit` gives the value for each type of unit."""
+    if isinstance(typ, BufferType):
+        return emit(ir.IntType(typ.element.bitwidth))
     done = builder.append_basic_block()
     blocks = {width: builder.append_basic_block() for width in (1, 2, 4)}
     switch = builder.switch(builder.extract_value(text, 2), blocks[4])
@@ -102,10 +104,7 @@ def _unit(context: Any, builder: Any, typ: Any, text: Any, position: Any) -> Any
         pointer = item_pointer(context, builder, text, position, item)
         return builder.zext(builder.load(pointer), WORD)
 
-    if isinstance(typ, BufferType):
-        return load(context.get_data_type(typ.element))
-    assert isinstance(typ, TextType)
-    return _by_width(builder, text, load)
+    return _by_width(builder, typ, text, load)
 
 
 @lowers(bits.wrap, types.int64)
@@ -124,7 +123,23 @@ def _low_bytes(context: Any, builder: Any, typ: Any, text: Any, position: Any) -
         units = _load_vector(context, builder, text, position, ir.VectorType(item, LANES))
         return _resize(builder, units, BYTE)
 
-    return _by_width(builder, text, load)
+    return _by_width(builder, typ, text, load)
+
+
+@lowers(bits.quad, types.int64)
+def _quad(context: Any, builder: Any, typ: Any, units: Any, position: Any) -> Any:
+    vector = ir.VectorType(ir.IntType(16), 4)
+    return builder.bitcast(_load_vector(context, builder, units, position, vector), WORD)
+
+
+@lowers(bits.prefetch, types.none)
+def _prefetch(context: Any, builder: Any, typ: Any, buffer: Any, position: Any) -> Any:
+    pointer = item_pointer(context, builder, buffer, position, context.get_data_type(typ.element))
+    pointer, int32 = builder.bitcast(pointer, cgutils.voidptr_t), ir.IntType(32)
+    signature = ir.FunctionType(ir.VoidType(), [pointer.type, int32, int32, int32])
+    prefetch = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    builder.call(prefetch, [pointer, int32(0), int32(3), int32(1)])  # A read of data, to be kept.
+    return context.get_dummy_value()
 
 
 @lowers(bits.lanes_between, types.int64)

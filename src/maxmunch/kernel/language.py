@@ -36,6 +36,7 @@ Float64s = Annotated[Floats, "float64"]
 
 # Kernels that Numba has not been told about yet.
 UNREGISTERED: list[Callable[..., Any]] = []
+INLINED: set[Callable[..., Any]] = set()
 # For a protocol, the Struct that stands behind it in compiled code.
 IMPLEMENTATIONS: dict[type, type] = {}
 
@@ -48,6 +49,12 @@ def kernel(function: Function) -> Function:
     """Let compiled code call this function or `Struct` method. It stays plain Python."""
     UNREGISTERED.append(function)
     return function
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that is compiled into its callers, because it runs for every unit or token."""
+    INLINED.add(function)
+    return kernel(function)
 
 
 def implements(protocol: type) -> Callable[[Class], Class]:
@@ -114,5 +121,6 @@ def _words(value: Any, annotation: Any) -> tuple[int, int]:
 
 
 def unit(text: Any, position: int) -> int:
-    """The code point at `position`. Compiled, it reads the str's or bytes' own memory."""
-    return ord(text[position])
+    """The code point at `position`. A text is read in its own memory; a buffer will do too."""
+    found: str | int = text[position]
+    return ord(found) if isinstance(found, str) else found

@@ -8,7 +8,7 @@ longer last piece stays, as in sentencepiece and tokenizers.
 import math
 
 from maxmunch.backends import NONE
-from maxmunch.kernel import Float64s, Int32s, Int64s, kernel
+from maxmunch.kernel import Float64s, Int32s, Int64s, inlined, kernel
 
 
 @kernel
@@ -124,7 +124,7 @@ def nbest(
         path_bounds[number + 1] = length
 
 
-@kernel
+@inlined
 def _merge(
     width: int,
     sizes: Int32s,

@@ -27,6 +27,8 @@ HAS_NFKD: Final = 1 << 11  # changed by NFKD
 NONSTARTER: Final = 1 << 12  # canonical combining class other than 0
 COMPOSES: Final = 1 << 13  # second character of some canonical composition
 PYTHON_SPACE: Final = 1 << 14  # where `str.split()` splits
+# What the Punctuation pre-tokenizer merges or keeps contiguous: an older table.
+OLD_PUNCTUATION: Final = 1 << 15
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from maxmunch.backends.chains import Chains
 from maxmunch.backends.interface import NONE, Index
-from maxmunch.kernel import Int32s, Int64s, Struct, UInt8s, implements, kernel, unit
+from maxmunch.kernel import Int32s, Int64s, Struct, UInt8s, implements, inlined, unit
 from maxmunch.kernel.bits import LANES, lanes_between, low_bytes, trailing_zeros
 
 ROOT = 0
@@ -34,14 +34,14 @@ class Automaton(Struct):
     known: Int32s
     chains: Chains
 
-    @kernel
+    @inlined
     def code(self, character: int) -> int:
         return self.codes[min(character, len(self.codes) - 1)]
 
-    @kernel
+    @inlined
     def longest(self, text: Any, start: int, end: int) -> tuple[int, int]:
         if len(self.known):
-            return self.chains.longest(self.known[start], start, end)
+            return self.chains.longest_from(self.known[start], start, end)
         rows = self.rows
         state, value, stop = ROOT, NONE, start
         position, limit = start, min(end, start + self.depth_limit)
@@ -58,12 +58,14 @@ class Automaton(Struct):
             raise TooDeep
         return value, stop
 
-    @kernel
+    @inlined
     def prefixes(
         self, text: Any, start: int, end: int, starts: Int64s, ends: Int64s, ids: Int32s, count: int
     ) -> int:
         if len(self.known):
-            return self.chains.prefixes(self.known[start], start, end, starts, ends, ids, count)
+            return self.chains.prefixes_from(
+                self.known[start], start, end, starts, ends, ids, count
+            )
         rows = self.rows
         state, position, limit = ROOT, start, min(end, start + self.depth_limit)
         while position < limit:
@@ -80,7 +82,7 @@ class Automaton(Struct):
             raise TooDeep
         return count
 
-    @kernel
+    @inlined
     def next_start(self, text: Any, start: int, end: int) -> int:
         """Skips `LANES` units at a time where no key's first two units occur."""
         if len(self.firsts) == 0:
@@ -97,7 +99,7 @@ class Automaton(Struct):
         return min(start, end)
 
 
-@kernel
+@inlined
 def _lanes_among(lanes: bytes, wanted: UInt8s) -> int:
     mask = 0
     for rank in range(len(wanted)):

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from maxmunch.backends.compiled.automaton import BASE, PARENT, ROOT, ROW, VALUE, Automaton
 from maxmunch.backends.interface import NONE
-from maxmunch.kernel import Int32s, Int64s, Struct, compiled, kernel, unit
+from maxmunch.kernel import Int32s, Int64s, Struct, compiled, inlined, kernel, unit
 from maxmunch.text import Text
 
 # A state's links. FAILURE is the state of its longest proper suffix. OUTPUT is the state of the
@@ -19,7 +19,7 @@ class Linked(Struct):
     automaton: Automaton
     links: Int32s
 
-    @kernel
+    @inlined
     def step(self, state: int, code: int) -> int:
         """The state of the longest suffix that can be followed by `code`, after following it."""
         rows = self.automaton.rows

@@ -1,0 +1,224 @@
+"""Encodes rows of text, taking the tokens of short chunks from a cache.
+
+A slot is a line of the CPU's cache. Its first four words are the key: up to 15 units of 16
+bits, then the chunk's length. The rest are halves: the number of tokens, then up to seven of
+id << 8 | start << 4 | end. A chunk may be in either slot of a pair, the newer one first.
+"""
+
+from typing import Any
+
+from maxmunch.added.flags import next_token
+from maxmunch.backends import NONE
+from maxmunch.kernel import Int64s, OutOfRoom, inlined, kernel, unit
+from maxmunch.kernel.bits import (
+    LANES,
+    lanes_between,
+    low_bytes,
+    prefetch,
+    quad,
+    trailing_zeros,
+    wrap,
+)
+from maxmunch.lattice.distribution import scramble
+from maxmunch.normalize.tape import START, span
+from maxmunch.tokenizer.chunks import GAP, PUNCTUATION, Cuts
+from maxmunch.tokenizer.models import Model
+from maxmunch.tokenizer.pipeline import Pipeline, emit_added, encode_chunk
+from maxmunch.tokenizer.worker import SLOT, SLOTS, WINDOW, Cache, Worker
+
+# What a caller needs: only ids; their spans too; or every chunk worked out afresh, which also
+# marks the tokens that begin words.
+IDS, SPANS, AFRESH = range(3)
+_MAX_UNITS, _MAX_TOKENS = 15, 7
+_TOO_WIDE = 0xFFFF  # Stands for every unit from there up; a chunk with one is never stored.
+_AFRESH_UNITS = 256  # Without the cache, longer chunks spread the cost of a call.
+
+
+@kernel
+def encode_rows(
+    pipeline: Pipeline,
+    model: Model,
+    worker: Worker,
+    text: str,
+    bounds: Int64s,
+    need: int,
+    most: int,
+    key: int,
+    id_bounds: Int64s,
+) -> int:
+    """Write each row's tokens to the worker, and their bounds. Returns their count.
+
+    No `bounds` means one row. A row may stop once it has `most` tokens. `key` plus the row's
+    number seeds its random numbers.
+    """
+    count = 0
+    for row in range(max(1, len(bounds) - 1)):
+        zero, row_end = (bounds[row], bounds[row + 1]) if len(bounds) else (0, len(text))
+        position, limit = zero, count + most
+        worker.random[0] = scramble(key, row)
+        while position < row_end and count < limit:
+            end, after, token = row_end, row_end, NONE
+            if len(pipeline.raw_flags.ids):
+                index, flags = pipeline.raw_index, pipeline.raw_flags
+                end, after, token = next_token(index, flags, text, zero, row_end, position)
+            count = _encode_stretch(
+                pipeline, model, worker, text, zero, position, end, need, count, limit
+            )
+            if token != NONE and count < limit:
+                origin = span(end - zero, after - zero)
+                count = emit_added(pipeline, worker, text, zero, token, origin, count)
+            position = after
+        if len(bounds):
+            id_bounds[row + 1] = count
+    return count
+
+
+@kernel
+def _encode_stretch(
+    pipeline: Pipeline,
+    model: Model,
+    worker: Worker,
+    text: Any,
+    zero: int,
+    position: int,
+    end: int,
+    need: int,
+    count: int,
+    limit: int,
+) -> int:
+    cache, cuts = worker.cache, worker.cache.cuts
+    cached = need != AFRESH and pipeline.cuts.cacheable and len(cache.slots) > 0
+    while position < end and count < limit:
+        base, chunk = position, 0
+        chunks = _read_ahead(cache, pipeline.cuts, text, position, end) if cached else 0
+        while True:
+            chunk, count = _take_hits(worker, chunk, chunks, base - zero, need == SPANS, count)
+            position = base + cuts[chunk]
+            if chunks == 0:
+                stop = pipeline.cuts.following(text, position + _AFRESH_UNITS, end)
+            elif chunk < chunks:
+                stop = base + cuts[chunk + 1]
+            else:
+                break
+            first = count
+            count, position, holds = encode_chunk(
+                pipeline, model, worker, text, zero, position, stop, end, count
+            )
+            if chunks == 0:
+                break
+            if holds and position == stop:
+                _store(worker, chunk, base - zero, first, count)
+            while chunk < chunks and base + cuts[chunk] < position:
+                chunk += 1
+            if chunk == chunks:
+                break
+    return count
+
+
+@kernel
+def _read_ahead(cache: Cache, rule: Cuts, text: Any, position: int, end: int) -> int:
+    """Cut a window of the text into chunks and prefetch their slots. Returns their number."""
+    size, units, kinds, cuts = min(WINDOW, end - position), cache.units, cache.kinds, cache.cuts
+    for place in range(size):
+        units[place] = min(unit(text, position + place), _TOO_WIDE)
+    for place in range(size):
+        kinds[place] = rule.kind(units[place])
+    chunks, after_gap = 0, 1
+    for block in range(0, size, LANES):
+        lanes = low_bytes(kinds, block)
+        gaps = lanes_between(lanes, GAP, GAP)
+        found = lanes_between(lanes, PUNCTUATION, GAP) & ~(gaps << 1 | after_gap)
+        after_gap = gaps >> LANES - 1 & 1
+        if size - block < LANES:
+            found &= ~(-1 << size - block)
+        while found:
+            chunks += 1
+            cuts[chunks] = block + trailing_zeros(found)
+            found = wrap(found & found - 1)
+    if position + size == end:
+        chunks += 1
+        cuts[chunks] = size
+    for chunk in range(chunks):
+        one, two, three, four = _key(cache, chunk)
+        mixed = (one ^ three * 0x2545F4914F6CDD1D) + (two + four * 31) * 0x5851F42D4C957F2D
+        mixed = (mixed ^ mixed >> 29) * -0x61C8864680B583EB
+        place = (mixed >> 44 & SLOTS - 2) * SLOT
+        cache.places[chunk] = place
+        prefetch(cache.slots, place)
+    return chunks
+
+
+@inlined
+def _key(cache: Cache, chunk: int) -> tuple[int, int, int, int]:
+    """A longer chunk gets the length 16, which no stored key has."""
+    units, masks, start = cache.units, cache.masks, cache.cuts[chunk]
+    length = min(cache.cuts[chunk + 1] - start, _MAX_UNITS + 1)
+    return (
+        quad(units, start) & masks[4 * length],
+        quad(units, start + 4) & masks[4 * length + 1],
+        quad(units, start + 8) & masks[4 * length + 2],
+        quad(units, start + 12) & masks[4 * length + 3] & 2**48 - 1 | length << 48,
+    )
+
+
+@kernel
+def _take_hits(
+    worker: Worker, chunk: int, chunks: int, offset: int, with_spans: bool, count: int
+) -> tuple[int, int]:
+    """Append the tokens of chunks until one is not in the cache. Returns it, and the count."""
+    cache, slots, ids = worker.cache, worker.cache.slots, worker.ids
+    while chunk < chunks:
+        one, two, three, four = _key(cache, chunk)
+        slot = cache.places[chunk]
+        if (
+            slots[slot] ^ one
+            | slots[slot + 1] ^ two
+            | slots[slot + 2] ^ three
+            | slots[slot + 3] ^ four
+        ):
+            slot += SLOT
+            if (
+                slots[slot] ^ one
+                | slots[slot + 1] ^ two
+                | slots[slot + 2] ^ three
+                | slots[slot + 3] ^ four
+            ):
+                break
+        if count + _MAX_TOKENS > len(ids):
+            raise OutOfRoom
+        tokens = _half(slots, slot, 0)
+        # Copying too many is cheaper than a loop whose length cannot be predicted.
+        for number in range(_MAX_TOKENS):
+            ids[count + number] = _half(slots, slot, number + 1) >> 8
+        if with_spans:
+            start = offset + cache.cuts[chunk]
+            for number in range(tokens):
+                token = _half(slots, slot, number + 1)
+                worker.spans[count + number] = span(start + (token >> 4 & 15), start + (token & 15))
+        count += tokens
+        chunk += 1
+    return chunk, count
+
+
+@kernel
+def _half(slots: Int64s, slot: int, number: int) -> int:
+    return slots[slot + 4 + (number >> 1)] >> 32 * (number & 1) & 0xFFFFFFFF
+
+
+@kernel
+def _store(worker: Worker, chunk: int, offset: int, first: int, count: int) -> None:
+    cache, slots = worker.cache, worker.cache.slots
+    start, stop, slot = cache.cuts[chunk], cache.cuts[chunk + 1], cache.places[chunk]
+    if stop - start > _MAX_UNITS or count - first > _MAX_TOKENS:
+        return
+    for place in range(start, stop):
+        if cache.units[place] == _TOO_WIDE:
+            return
+    for word in range(SLOT):
+        slots[slot + SLOT + word], slots[slot + word] = slots[slot + word], 0
+    slots[slot], slots[slot + 1], slots[slot + 2], slots[slot + 3] = _key(cache, chunk)
+    slots[slot + 4] = count - first
+    for number in range(1, count - first + 1):
+        origin = worker.spans[first + number - 1] - span(offset + start, offset + start)
+        token = worker.ids[first + number - 1] << 8 | (origin & START) << 4 | origin >> 32
+        slots[slot + 4 + (number >> 1)] |= wrap(token << 32 * (number & 1))

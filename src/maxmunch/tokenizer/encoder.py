@@ -1,0 +1,172 @@
+"""Builds the kernels' tables from a description, and runs them on pooled workers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maxmunch.added.flags import make_flags, tokens_by_pass
+from maxmunch.backends import NONE, Keys
+from maxmunch.backends.standalone import standalone_index
+from maxmunch.errors import LimitError
+from maxmunch.formats import description as spec
+from maxmunch.kernel import OutOfRoom, Runner, compiled, interpreted
+from maxmunch.normalize import make_normalizer
+from maxmunch.normalize.tape import MAX_TEXT
+from maxmunch.rows import SLICE
+from maxmunch.tokenizer.cache import IDS, encode_rows
+from maxmunch.tokenizer.chunks import plan_cuts
+from maxmunch.tokenizer.models import Pieces, Sampler, Speller, Unencodable, make_model
+from maxmunch.tokenizer.pipeline import Pipeline
+from maxmunch.tokenizer.splitter import make_splitter
+from maxmunch.tokenizer.worker import SLOTS, Worker, make_cache, make_worker
+
+Result = TypeVar("Result")
+Method = Literal["best", "sample", "spell"]
+
+ONE_ROW = np.empty(0, np.int64).data
+_USUAL_TOKENS, _USUAL_CHARACTERS = 2 * SLICE, 1 << 15
+_MAX_CHARACTERS = 2**31 - 2
+_MAX_ENCODERS = 8
+
+
+class Tables:
+    """A model made ready for the interpreter or for compiled code."""
+
+    def __init__(self, description: spec.Description, keys: Keys, is_compiled: bool) -> None:
+        self.description, self.is_compiled = description, is_compiled
+        self.run: Runner = compiled if is_compiled else interpreted
+        self.plain_normalizer = make_normalizer(description.normalizers, False)
+        self.normalizer = make_normalizer(description.normalizers, is_compiled)
+        self.model = make_model(description, keys, is_compiled)
+        markers = [getattr(splitter, "marker", "") for splitter in description.splitters]
+        self.marker = max(markers, default="") or "▁"
+        found = [
+            key
+            for key in np.flatnonzero(keys.lengths == 1).tolist()
+            if keys.strings[key] == self.marker
+        ]
+        is_used = any(markers) or isinstance(self.model, Pieces)
+        self.marker_id = keys.values.item(found[0]) if found and is_used else NONE
+        self._encoders: dict[frozenset[str], Encoder] = {}
+        self._pools: dict[tuple[int | None, ...], list[Worker]] = {}
+        self.default = Encoder(self, frozenset())
+
+    def encoder(self, allowed: frozenset[str]) -> Encoder:
+        """The encoder that matches these special tokens."""
+        if not allowed:
+            return self.default
+        encoder = self._encoders.get(allowed)
+        if encoder is None:
+            if len(self._encoders) >= _MAX_ENCODERS:
+                self._encoders, self._pools = {}, {}
+            encoder = self._encoders[allowed] = Encoder(self, allowed)
+        return encoder
+
+    def pool(self, normalized_ids: tuple[int | None, ...]) -> list[Worker]:
+        """Idle workers. What they have cached depends on the normalized tokens in force."""
+        return self._pools.setdefault(normalized_ids, [])
+
+
+class Encoder:
+    def __init__(self, tables: Tables, allowed: frozenset[str]) -> None:
+        description, self.tables = tables.description, tables
+        active = [
+            token
+            for token in description.added_tokens
+            if not token.special or token.content in allowed
+        ]
+        active.sort(key=lambda token: token.id or 0)
+        raw, normalized = tokens_by_pass(active, tables.plain_normalizer)
+        self._pipeline = Pipeline(
+            raw_index=standalone_index(Keys(list(raw)), tables.is_compiled),
+            raw_flags=make_flags(list(raw.values())),
+            normalizer=tables.normalizer,
+            normalized_index=standalone_index(Keys(list(normalized)), tables.is_compiled),
+            normalized_flags=make_flags(list(normalized.values())),
+            splitter=make_splitter(description.splitters),
+            cuts=plan_cuts(description, tables.plain_normalizer, normalized),
+            marker=ord(tables.marker),
+            marker_id=tables.marker_id,
+            trim_offsets=description.template.trim_offsets,
+            keep_first_space=description.template.add_prefix_space,
+        )
+        self._model = tables.model
+        # Popping from a list and appending to it are atomic, so threads need no lock.
+        self._idle = tables.pool(tuple(token.id for token in normalized.values()))
+
+    @cached_property
+    def _encode(self) -> Callable[..., int]:
+        return self.tables.run(encode_rows, type(self._model))
+
+    def ids(self, text: str, most: int) -> list[int]:
+        """The first `most` ids of one text: the short way that `Tokenizer.encode` takes."""
+        if len(text) < SLICE:
+            worker: Any = self._take()
+            try:
+                count = self._encode(
+                    self._pipeline, self._model, worker, text, ONE_ROW, IDS, most, 0, ONE_ROW
+                )
+                ids: list[int] = worker.ids[: count if count < most else most].tolist()
+                return ids
+            except (OutOfRoom, Unencodable):
+                pass
+            finally:
+                self._idle.append(worker)
+        bounds = np.array((0, len(text)), np.int64)
+        return self.encode(
+            text, bounds, IDS, most, lambda ids, _, bounds: ids[: min(bounds[-1], most)].tolist()
+        )
+
+    def encode(
+        self,
+        text: str,
+        bounds: NDArray[np.int64],
+        need: int,
+        most: int,
+        finish: Callable[[Any, Any, NDArray[np.int64]], Result],
+        method: Method = "best",
+        alpha: float = 1.0,
+        key: int = 0,
+    ) -> Result:
+        """Encode rows, and give `finish` their ids, spans and bounds, which it must copy."""
+        if len(text) > MAX_TEXT and (longest := np.diff(bounds).max()) > MAX_TEXT:
+            raise LimitError(f"a text of {longest:,} characters is past the limit of {MAX_TEXT:,}")
+        model: Any = self._model
+        model = Sampler(model) if method == "sample" else Speller() if method == "spell" else model
+        run = self.tables.run(encode_rows, type(model))
+        id_bounds = np.zeros(len(bounds), np.int64)
+        worker = usual = self._take()
+        tokens, characters = _USUAL_TOKENS, _USUAL_CHARACTERS
+        try:
+            if len(text) > tokens:
+                worker = make_worker(usual.cache, tokens := len(text) + 64, characters)
+            while True:
+                try:
+                    worker.alpha[0] = alpha
+                    if len(bounds) > 1:
+                        run(self._pipeline, model, worker, text, bounds, need, most, key, id_bounds)
+                    return finish(worker.ids, worker.spans, id_bounds)
+                except OutOfRoom:
+                    if characters == _MAX_CHARACTERS:
+                        raise LimitError("a word is too long for the tokenizer's buffers") from None
+                    characters = min(4 * characters, _MAX_CHARACTERS)
+                    tokens = max(tokens, min(2 * tokens, 8 * len(text)), characters)
+                    worker = make_worker(usual.cache, tokens, characters)
+        except Unencodable:
+            raise ValueError(
+                "the text has a character that no piece covers, and the model has no unk_id"
+            ) from None
+        finally:
+            self._idle.append(usual)  # A larger worker is let go.
+
+    def _take(self) -> Worker:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            cache = make_cache(SLOTS if self.tables.is_compiled else 0)
+            return make_worker(cache, _USUAL_TOKENS, _USUAL_CHARACTERS)

@@ -1,0 +1,316 @@
+"""The public face of tokenizers."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maxmunch.backends.engine import Budget, Outgrown
+from maxmunch.batch import Batch
+from maxmunch.checks import check_choice, check_collection, check_integer, check_text
+from maxmunch.formats import AddedToken, download, number_tokens, read_model
+from maxmunch.formats.description import Description, UnigramModel
+from maxmunch.formats.files import StrPath
+from maxmunch.kernel import numba_is_running
+from maxmunch.lattice import Lattice
+from maxmunch.lattice.distribution import Seed, advance, check_alpha, random_key
+from maxmunch.normalize.normalizer import needs_interpreter
+from maxmunch.rows import PairedRows, Rows, map_rows
+from maxmunch.segmenter import NO_LIMIT
+from maxmunch.tokenizer.cache import AFRESH, IDS, SPANS
+from maxmunch.tokenizer.decoding import Vocabulary
+from maxmunch.tokenizer.details import encode_sides, lay_out, window_ranges
+from maxmunch.tokenizer.encoder import Encoder, Tables
+from maxmunch.tokenizer.encoding import Details, Encoding
+from maxmunch.tokenizer.lattices import Lattices
+from maxmunch.tokenizer.models import matchable_keys
+from maxmunch.tokenizer.template import NO_SPANS, Layout, Tokens
+
+Mode = Literal["auto", "interpreted", "compiled"]
+Allowed = bool | Collection[str]
+_UNIT_COST = 12_000  # Nanoseconds that the interpreter spends on a character.
+
+
+class Tokenizer:
+    """A WordPiece or Unigram tokenizer. Load one with `from_file` or `from_pretrained`.
+
+    No part of a text becomes a special id, the unknown id aside, unless `allow_special` is True
+    or names that token. `max_length` counts the template's tokens, and cuts the longer of a
+    pair first.
+
+    `backend="auto"` runs small jobs in the interpreter and moves to compiled code when the
+    work repays it; "compiled" does so at load, so that no later call waits.
+    """
+
+    def __init__(self, description: Description, *, backend: Mode = "auto") -> None:
+        if not isinstance(description, Description):
+            raise TypeError("load a Tokenizer with Tokenizer.from_file or from_pretrained")
+        check_choice("backend", backend, get_args(Mode))
+        self._description, self._backend = description, backend
+        self._vocabulary = Vocabulary(description)
+        self._names = self._vocabulary.tokens
+        self._keys = matchable_keys(description)
+        self._special = frozenset(
+            token.content for token in description.added_tokens if token.special
+        )
+        template = description.template
+        self._single = Layout(template.single, False), Layout(template.single, True)
+        self._pair = Layout(template.pair, False), Layout(template.pair, True)
+        can_compile = backend != "interpreted" and not needs_interpreter(description.normalizers)
+        now = can_compile and (backend == "compiled" or numba_is_running())
+        self._budget = Budget() if can_compile and not now else None
+        self._tables = Tables(description, self._keys, now)
+        if now:
+            self.encode_batch([""])
+
+    @classmethod
+    def from_file(
+        cls, path: StrPath, *, lowercase: bool | None = None, backend: Mode = "auto"
+    ) -> Self:
+        """From a tokenizer.json, a vocab.txt, a SentencePiece .model, or a folder with one.
+
+        A vocab.txt does not say whether text is lowercased: `lowercase` does, or a
+        tokenizer_config.json beside it.
+        """
+        return cls(read_model(path, lowercase=lowercase), backend=backend)
+
+    @classmethod
+    def from_pretrained(
+        cls, name: str, *, revision: str | None = None, backend: Mode = "auto"
+    ) -> Self:
+        """From a model on the Hugging Face Hub."""
+        return cls.from_file(download(name, revision), backend=backend)
+
+    def with_added_tokens(self, tokens: Iterable[str | AddedToken]) -> Self:
+        """A new tokenizer that also has these tokens. A plain string is normalized, not special."""
+        new = [
+            token if isinstance(token, AddedToken) else AddedToken(token, normalized=True)
+            for token in check_collection("tokens", tokens)
+        ]
+        added = number_tokens(self._description, new)
+        return type(self)(replace(self._description, added_tokens=added), backend=self._backend)
+
+    def encode(
+        self,
+        text: str,
+        pair: str | None = None,
+        *,
+        add_special_tokens: bool = True,
+        allow_special: Allowed = False,
+        max_length: int | None = None,
+    ) -> Encoding:
+        """Encode one text, or a pair."""
+        if type(text) is not str:
+            check_text(text, str)
+        if pair is None:
+            layout = self._single[1 if add_special_tokens else 0]
+            room = NO_LIMIT if max_length is None else layout.room(max_length)
+            if self._budget is None and allow_special is False:
+                encoder = self._tables.default
+            else:
+                encoder = self._encoder(allow_special, len(text))
+            ids = [*layout.before, *encoder.ids(text, room), *layout.after]
+        else:
+            layout = self._pair[bool(add_special_tokens)]
+            room = layout.room(max_length)
+            encoder = self._encoder(allow_special, len(text) + len(check_text(pair, str, "pair")))
+            bounds = np.array((0, len(text), len(text) + len(pair)), np.int64)
+            ids = _encode_rows(encoder, layout, room, text + pair, bounds, IDS).ids.tolist()
+        return Encoding(ids, self._names, (_details, encoder, layout, room, text, pair))
+
+    def encode_words(
+        self,
+        words: Iterable[str],
+        pair: Iterable[str] | None = None,
+        *,
+        add_special_tokens: bool = True,
+        allow_special: Allowed = False,
+        max_length: int | None = None,
+    ) -> Encoding:
+        """Encode text that is already split. Word ids count `words`; offsets are within a word."""
+        sides = [
+            [check_text(word, str, "a word") for word in check_collection("words", side)]
+            for side in ([words] if pair is None else [words, pair])
+        ]
+        layout = self._layout(pair, add_special_tokens)
+        room = layout.room(max_length)
+        encoder = self._encoder(allow_special, sum(len(word) for side in sides for word in side))
+        ((ids, details),) = lay_out(encoder, layout, encode_sides(encoder, sides, True), room)
+        return Encoding(ids, self._names, details)
+
+    def windows(
+        self,
+        text: str,
+        pair: str | None = None,
+        *,
+        max_length: int,
+        stride: int = 0,
+        add_special_tokens: bool = True,
+        allow_special: Allowed = False,
+    ) -> list[Encoding]:
+        """Encodings of at most `max_length` that cover the text, overlapping by `stride` tokens.
+
+        With a pair, each holds all of `text` and a window of `pair`.
+        """
+        texts = [check_text(text, str)] + ([] if pair is None else [check_text(pair, str, "pair")])
+        layout = self._layout(pair, add_special_tokens)
+        room = layout.room(check_integer("max_length", max_length, least=1))
+        stride = check_integer("stride", stride, least=0)
+        encoder = self._encoder(allow_special, sum(map(len, texts)))
+        sides = encode_sides(encoder, [[one] for one in texts], False)
+        rows = lay_out(
+            encoder, layout, sides, room, window_ranges(sides.bounds.tolist(), room, stride)
+        )
+        return [Encoding(ids, self._names, details) for ids, details in rows]
+
+    def encode_batch(
+        self,
+        texts: Iterable[str],
+        pairs: Iterable[str] | None = None,
+        *,
+        add_special_tokens: bool = True,
+        allow_special: Allowed = False,
+        max_length: int | None = None,
+        offsets: bool = False,
+        threads: int | None = None,
+    ) -> Batch:
+        """Encode many texts. `threads` defaults to the cores that this process may use."""
+        options = add_special_tokens, allow_special, max_length, offsets, threads
+        return self._batch(texts, pairs, *options, None)
+
+    def sample_batch(
+        self,
+        texts: Iterable[str],
+        pairs: Iterable[str] | None = None,
+        *,
+        alpha: float,
+        seed: Seed = None,
+        add_special_tokens: bool = True,
+        allow_special: Allowed = False,
+        max_length: int | None = None,
+        offsets: bool = False,
+        threads: int | None = None,
+    ) -> Batch:
+        """`encode_batch` with each path drawn from its lattice. Unigram only."""
+        self._unigram("sample_batch")
+        options = add_special_tokens, allow_special, max_length, offsets, threads
+        return self._batch(texts, pairs, *options, (check_alpha(alpha), random_key(seed)))
+
+    def lattice(self, text: str, *, allow_special: Allowed = False) -> Lattice:
+        """The lattice over the normalized text, with its word markers. Unigram only."""
+        lattices = self._lattices
+        encoder = self._encoder(allow_special, len(check_text(text, str)))
+        return lattices.of(text, encoder, self._vocabulary)
+
+    def decode(self, ids: Iterable[int], *, skip_special_tokens: bool = True) -> str:
+        return self._vocabulary.decode(ids, skip_special_tokens)
+
+    def token_to_id(self, token: str) -> int | None:
+        return self._vocabulary.token_to_id(token)
+
+    def id_to_token(self, id: int) -> str | None:
+        return self._vocabulary.id_to_token(id)
+
+    @property
+    def vocab_size(self) -> int:
+        """With the added tokens."""
+        return self._vocabulary.size
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), backend=self._backend), (self._description,)
+
+    def _unigram(self, method: str) -> UnigramModel:
+        if not isinstance(self._description.model, UnigramModel):
+            raise ValueError(f"{method} needs a Unigram model, and this one is WordPiece")
+        return self._description.model
+
+    @cached_property
+    def _lattices(self) -> Lattices:
+        backend: Any = "trie" if self._backend == "interpreted" else self._backend
+        return Lattices(self._unigram("lattice"), self._keys, backend)
+
+    def _layout(self, pair: object, special: bool) -> Layout:
+        return (self._single if pair is None else self._pair)[bool(special)]
+
+    def _encoder(self, allow_special: Allowed, units: int) -> Encoder:
+        """The encoder for a job of this size."""
+        if isinstance(allow_special, bool | np.bool_):
+            allowed = self._special if allow_special else frozenset()
+        else:
+            allowed = frozenset(check_collection("allow_special", allow_special))
+            for name in allowed - self._special:
+                raise ValueError(f"allow_special names {name!r}, which is not a special token")
+        if budget := self._budget:
+            try:
+                budget.spend(_UNIT_COST * (units + 10))
+            except Outgrown:
+                self._tables = Tables(self._description, self._keys, True)
+                self._budget = None
+        return self._tables.encoder(allowed)
+
+    def _batch(
+        self,
+        texts: Iterable[str],
+        pairs: Iterable[str] | None,
+        special: bool,
+        allow_special: Allowed,
+        max_length: int | None,
+        offsets: bool,
+        threads: int | None,
+        sampling: tuple[float, int] | None,
+    ) -> Batch:
+        rows = Rows(texts, str) if pairs is None else PairedRows(texts, pairs)
+        layout = self._layout(pairs, special)
+        room = layout.room(max_length)
+        encoder = self._encoder(allow_special, int(rows.bounds[-1]) + len(rows))
+
+        def work(first: int, last: int) -> tuple[NDArray[np.int64], Sequence[NDArray[Any]]]:
+            text, bounds = rows.slice(first, last)
+            how: Any = (SPANS if offsets else IDS,)
+            if sampling:
+                how = AFRESH, "sample", sampling[0], advance(sampling[1], first * layout.texts)
+            tokens = _encode_rows(encoder, layout, room, text, bounds, *how, with_spans=offsets)
+            columns = [
+                tokens.ids,
+                *[tokens.spans] * bool(offsets),
+                *[tokens.type_ids] * layout.typed,
+            ]
+            return tokens.bounds, columns
+
+        bounds, columns = map_rows(work, rows.bounds, threads)
+        return Batch(
+            columns[0],
+            bounds,
+            offsets=columns[1].view(np.int32).reshape(-1, 2) if offsets else None,
+            type_ids=columns[-1] if layout.typed else None,
+            padding=self._description.padding,
+        )
+
+
+def _encode_rows(
+    encoder: Encoder,
+    layout: Layout,
+    room: int,
+    text: str,
+    bounds: NDArray[np.int64],
+    need: int,
+    *how: Any,
+    with_spans: bool = False,
+) -> Tokens:
+    def finish(ids: Any, spans: Any, id_bounds: NDArray[np.int64]) -> Tokens:
+        spans = spans if with_spans else NO_SPANS
+        lows, highs, total = id_bounds[:-1], id_bounds[1:], id_bounds.item(-1)
+        return layout.apply(encoder.tables.run, ids, spans, lows, highs, room, total)
+
+    # Which text of a pair is cut depends on both lengths, so only a single one can stop early.
+    return encoder.encode(text, bounds, need, room if layout.texts == 1 else NO_LIMIT, finish, *how)
+
+
+def _details(encoder: Encoder, layout: Layout, room: int, text: str, pair: str | None) -> Details:
+    sides = encode_sides(encoder, [[text]] if pair is None else [[text], [pair]], False)
+    return lay_out(encoder, layout, sides, room)[0][1]
