@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, assert_never
+from typing import Any, assert_never, cast
 
 import numpy as np
 
@@ -92,11 +92,15 @@ class Vocabulary:
         if skip not in self._fragments:
             self._fragments[skip] = [None] * self.size
         fragments = self._fragments[skip]
-        with suppress(TypeError, IndexError):  # A fragment is still None, or an id is too high.
-            return "".join(itemgetter(*ids)(fragments))
-
-        size = len(fragments)
-        new = [id for id in dict.fromkeys(ids) if id >= size or fragments[id] is None]
+        pick = itemgetter(*ids)
+        try:
+            known = pick(fragments) if len(ids) > 1 else [pick(fragments)]
+        except IndexError:
+            raise self._unknown(ids) from None
+        try:
+            return "".join(known)
+        except TypeError:  # Some are still None.
+            new = [id for id, fragment in zip(ids, known, strict=True) if fragment is None]
         if skip:
             for id in self._dropped.intersection(new):
                 fragments[id] = ""
@@ -108,7 +112,7 @@ class Vocabulary:
             tokens = _decode(decoder, tokens)
         for id, fragment in zip(new, tokens[1:], strict=True):
             fragments[id] = fragment
-        return "".join(itemgetter(*ids)(fragments))
+        return "".join(pick(fragments))
 
     def _apply(self, decoders: Sequence[Decoder | None], ids: list[int], skip: bool) -> list[str]:
         tokens = self._spell([id for id in ids if id not in self._dropped] if skip else ids, skip)
@@ -138,9 +142,10 @@ class Vocabulary:
         elif not isinstance(ids, list):
             ids = check_collection("ids", ids)
         try:
-            return array("I", ids).tolist()
+            array("I", ids)  # The quickest check of both.
         except (TypeError, OverflowError):
             raise self._unknown(ids) from None
+        return cast(list[int], ids)
 
     def _unknown(self, ids: list[Any]) -> ValueError:
         numbers = (check_integer("an id", id, least=0) for id in ids)
