@@ -20,7 +20,7 @@ def pytest_addoption(parser):
         "--megabytes",
         type=float,
         metavar="N",
-        help="most text that a job reads (default: 2, and 10 for the jobs on `auto`)",
+        help="most text that a job reads (default: from 1 to 100, by job)",
     )
     group.addoption(
         "--report",
@@ -67,14 +67,20 @@ def bench(benchmark, pytestconfig):
     benchmark.skipped = True  # Its copies did the timing: no warning that it went unused.
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Write the report after every job, so that an interrupted run keeps its rows."""
+    outcome = yield
+    report, path = item.config.stash[REPORT], item.config.option.report
+    if outcome.failed:
+        report.note(f"`{outcome.head_line}` failed, so rows are missing.")
+    if outcome.when == "teardown" and report.rows and path is not None:
+        report.write(path)
+    return outcome
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter, config):
     report = config.stash[REPORT]
-    if not report.rows:
-        return
-    for outcome in ("failed", "error"):
-        for failure in terminalreporter.stats.get(outcome, []):
-            report.note(f"`{failure.head_line}` failed, so rows are missing.")
-    terminalreporter.write_line("\n" + report.markdown())
-    if config.option.report is not None:
-        report.write(config.option.report)
+    if report.rows:
+        terminalreporter.write_line("\n" + report.markdown())

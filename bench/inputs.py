@@ -10,7 +10,13 @@ from pathlib import Path
 from huggingface_hub import hf_hub_download
 
 CHAT_TOKENS = ["<|im_start|>", "<|im_end|>", "<|endoftext|>"]
-MODELS = {"BERT": "google-bert/bert-base-cased", "XLM-R": "FacebookAI/xlm-roberta-base"}
+MODELS = {
+    "BERT": "google-bert/bert-base-cased",
+    "BERT uncased": "google-bert/bert-base-uncased",
+    "T5": "google-t5/t5-small",
+    "XLM-R": "FacebookAI/xlm-roberta-base",
+}
+SENTENCEPIECE_FILES = {"T5": "spiece.model", "XLM-R": "sentencepiece.bpe.model"}
 UNKNOWN = {"BERT": "[UNK]", "XLM-R": "<unk>"}
 LANGUAGE = {"BERT": "english", "XLM-R": "multilingual"}
 TEXT_SUFFIXES = (".txt", ".txt.gz")
@@ -40,6 +46,20 @@ def holds_text(path):
 def chunks(text, length=2000):
     """The text cut into documents of `length` characters."""
     return [text[start : start + length] for start in range(0, len(text), length)]
+
+
+def documents(text, size=2000):
+    """The text cut into documents of about `size` bytes, after a space or a line where possible."""
+    data, start, found = text.encode(), 0, []
+    while start < len(data):
+        end = start + size
+        space = max(data.rfind(blank, end - size // 10, end) for blank in (b" ", b"\n"))
+        end = space + 1 if space >= 0 and end < len(data) else end
+        while end < len(data) and data[end] & 0xC0 == 0x80:
+            end += 1
+        found.append(data[start:end].decode())
+        start = end
+    return found
 
 
 class Corpus:
@@ -94,10 +114,15 @@ def chat_tokens(count):
 
 
 @cache
+def model_file(model, *, sentencepiece=False):
+    name = SENTENCEPIECE_FILES[model] if sentencepiece else "tokenizer.json"
+    return hf_hub_download(MODELS[model], name)
+
+
+@cache
 def pieces(model):
     """A model's distinct pieces. `▁` becomes a space, so that its pieces occur in plain text."""
-    path = Path(hf_hub_download(MODELS[model], "tokenizer.json"))
-    vocab = json.loads(path.read_bytes())["model"]["vocab"]
+    vocab = json.loads(Path(model_file(model)).read_bytes())["model"]["vocab"]
     entries = vocab if isinstance(vocab, dict) else (piece for piece, _ in vocab)
     return list(dict.fromkeys(piece.replace("▁", " ") for piece in entries))
 

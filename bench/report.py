@@ -8,6 +8,8 @@ from importlib import metadata
 
 import cpuinfo
 
+from maxmunch.cli.output import atomic_file
+
 PACKAGES = (
     "maxmunch",
     "numba",
@@ -16,6 +18,10 @@ PACKAGES = (
     "ahocorasick-rs",
     "daachorse",
     "pygtrie",
+    "nanotoken",
+    "sentencepiece",
+    "tokenizers",
+    "tokie",
     "pytest-benchmark",
 )
 TARGET_COLUMNS = ("Job", "Ours", "Fastest peer", "Its figure", "Ratio", "Target", "Met")
@@ -84,6 +90,8 @@ class Report:
         return "\n\n".join(parts) + "\n"
 
     def write(self, path):
-        path.write_text(self.markdown(), encoding="utf-8")
         data = {"machine": self.machine, "notes": self.notes, "rows": self.rows}
-        path.with_suffix(".json").write_text(json.dumps(data, indent=1) + "\n", encoding="utf-8")
+        contents = {path: self.markdown(), path.with_suffix(".json"): json.dumps(data, indent=1)}
+        for target, content in contents.items():
+            with atomic_file(str(target)) as file:
+                file.write(content.rstrip().encode() + b"\n")

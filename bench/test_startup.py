@@ -6,6 +6,10 @@ import sys
 
 import pytest
 
+from maxmunch import Tokenizer
+
+from .inputs import model_file
+
 # Small jobs, with the backend left open, and the results that they must give.
 JOBS = {
     "find": ("Matcher(['a', 'ab'], backend=backend).find('ab')", [(0, 2, 1)]),
@@ -31,13 +35,28 @@ def write_script(backend, jobs):
     return "\n".join([imports, f"backend = {backend!r}", *checks])
 
 
+def time_first_and_later(bench, job, script, cache):
+    first = time_process(bench, "first", script, cache=cache, rounds=1)
+    later = time_process(bench, "later", script, cache=cache, rounds=2)
+    bench.limit(f"Start-up, {job}, first compilation", first, "s", under=15)
+    bench.limit(f"Start-up, {job}, a later process", later, "s", under=1)
+
+
 @pytest.mark.parametrize("job", JOBS)
 def test_startup(bench, tmp_path, job):
-    compiled = write_script("compiled", [JOBS[job]])
-    first = time_process(bench, "first", compiled, cache=tmp_path, rounds=1)
-    later = time_process(bench, "later", compiled, cache=tmp_path, rounds=3)
-    bench.limit(f"Start-up, `{job}`, first compilation", first, "s", under=15)
-    bench.limit(f"Start-up, `{job}`, a later process", later, "s", under=1)
+    time_first_and_later(bench, f"`{job}`", write_script("compiled", [JOBS[job]]), tmp_path)
+
+
+@pytest.mark.parametrize("model", ["BERT uncased", "T5"], ids=["BERT", "T5"])
+def test_startup_tokenizer(bench, tmp_path, model):
+    path = model_file(model)
+    expected = Tokenizer.from_file(path, backend="interpreted").encode("Hello, world").ids
+    script = (
+        "from maxmunch import Tokenizer\n"
+        f"tokenizer = Tokenizer.from_file({path!r}, backend='compiled')\n"
+        f"assert tokenizer.encode_batch(['Hello, world'])[0] == {expected}"
+    )
+    time_first_and_later(bench, f"`Tokenizer`, {model}", script, tmp_path)
 
 
 def test_startup_without_numba(bench, tmp_path):
