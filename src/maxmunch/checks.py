@@ -27,7 +27,7 @@ def check_real(name: str, value: Any) -> float:
     """`value` as a float so far from overflow that sums and products of such stay finite."""
     if type(value) is not float and not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
-    if not abs(float(value)) <= 1e100:
+    if not -1e100 <= (value if isinstance(value, int) else float(value)) <= 1e100:
         raise ValueError(f"{name} must be finite and at most 1e100 in size, not {value}")
     return float(value)
 

@@ -94,7 +94,7 @@ class AddedTokens:
 
     def with_backend(self, backend: Backend) -> Self:
         """The same tokens, and the same normalizer, on another backend."""
-        return type(self)(self.tokens, **self._options | {"backend": backend})
+        return type(self)(self.tokens, backend=backend, _normalizers=self._options["_normalizers"])
 
     @property
     def nbytes(self) -> int:

@@ -22,9 +22,18 @@ def low_bytes(text: Any, position: int) -> bytes:
     return bytes(unit(text, position + lane) & 0xFF for lane in range(LANES))
 
 
-def quad(units: Any, position: int) -> int:
-    """Four 16-bit units from `position`, read as one word."""
-    return wrap(sum(units[position + number] << 16 * number for number in range(4)))
+def load_wide(buffer: Any, position: int) -> int:
+    """The 32 bytes from an item, as one value. It has the operators &, | and ==."""
+    return int.from_bytes(buffer[position : position + 32 // buffer.itemsize], "little")
+
+
+def store_wide(buffer: Any, position: int, wide: int) -> None:
+    buffer[position:].cast("B")[:32] = wide.to_bytes(32, "little")
+
+
+def word_of(wide: int, number: int) -> int:
+    """One of the four 64-bit words in a wide value."""
+    return wrap(wide >> 64 * number)
 
 
 def prefetch(buffer: Any, position: int) -> None:

@@ -4,6 +4,7 @@ Vectors use LLVM's portable types and name no instruction set, so they run on an
 """
 
 import inspect
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +16,7 @@ from numba.extending import models, register_model, type_callable
 from maxmunch.kernel import bits
 from maxmunch.kernel.bits import LANES
 from maxmunch.kernel.language import unit
-from maxmunch.kernel.numba_types import WORD, BufferType, item_pointer
+from maxmunch.kernel.numba_types import WORD, BufferType, define, item_pointer
 
 BYTE = ir.IntType(8)
 
@@ -32,6 +33,7 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 register_model(VectorType)(_VectorModel)
+WIDE = VectorType(4, 8)
 
 
 def with_parameters(function: Callable[..., Any], typer: Any) -> Any:
@@ -126,10 +128,44 @@ def _low_bytes(context: Any, builder: Any, typ: Any, text: Any, position: Any) -
     return _by_width(builder, typ, text, load)
 
 
-@lowers(bits.quad, types.int64)
-def _quad(context: Any, builder: Any, typ: Any, units: Any, position: Any) -> Any:
-    vector = ir.VectorType(ir.IntType(16), 4)
-    return builder.bitcast(_load_vector(context, builder, units, position, vector), WORD)
+def _wide_pointer(context: Any, builder: Any, typ: Any, buffer: Any, position: Any) -> Any:
+    bits_in_item = typ.element.bitwidth
+    item = ir.IntType(bits_in_item)
+    pointer = item_pointer(context, builder, buffer, position, item, 256 // bits_in_item)
+    return builder.bitcast(pointer, context.get_value_type(WIDE).as_pointer())
+
+
+@lowers(bits.load_wide, WIDE)
+def _load_wide(context: Any, builder: Any, typ: Any, buffer: Any, position: Any) -> Any:
+    return builder.load(_wide_pointer(context, builder, typ, buffer, position), align=1)
+
+
+@lowers(bits.store_wide, types.none)
+def _store_wide(context: Any, builder: Any, typ: Any, buffer: Any, position: Any, wide: Any) -> Any:
+    builder.store(wide, _wide_pointer(context, builder, typ, buffer, position), align=1)
+    return context.get_dummy_value()
+
+
+@lowers(bits.word_of, types.int64)
+def _word_of(context: Any, builder: Any, typ: Any, wide: Any, number: Any) -> Any:
+    return builder.extract_element(wide, number)
+
+
+def _wide_operator(operation: Any, result: Any, emit: Callable[..., Any]) -> None:
+    def lowering(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return emit(builder, *arguments)
+
+    define(operation, VectorType, lambda typ: result(typ, typ), lowering, VectorType)
+
+
+def _all_equal(builder: Any, one: Any, other: Any) -> Any:
+    lanes = builder.bitcast(builder.icmp_unsigned("!=", one, other), ir.IntType(one.type.count))
+    return cgutils.is_null(builder, lanes)
+
+
+_wide_operator(operator.and_, WIDE, ir.IRBuilder.and_)
+_wide_operator(operator.or_, WIDE, ir.IRBuilder.or_)
+_wide_operator(operator.eq, types.boolean, _all_equal)
 
 
 @lowers(bits.prefetch, types.none)

@@ -187,7 +187,7 @@ def _length(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.extract_value(arguments[0], 1)
 
 
-def _define(operation: Any, memory: Any, signature_of: Any, lowering: Any, *rest: Any) -> None:
+def define(operation: Any, memory: Any, signature_of: Any, lowering: Any, *rest: Any) -> None:
     def generic(self: Any, arguments: Any, keywords: Any) -> Any:
         return signature_of(arguments[0]) if isinstance(arguments[0], memory) else None
 
@@ -195,10 +195,10 @@ def _define(operation: Any, memory: Any, signature_of: Any, lowering: Any, *rest
     lower_builtin(operation, memory, *rest)(lowering)
 
 
-_define(len, BufferType, types.int64, _length)
-_define(len, TextType, types.int64, _length)
-_define(operator.getitem, BufferType, lambda t: t.number(t, types.int64), _get_item, types.Integer)
-_define(
+define(len, BufferType, types.int64, _length)
+define(len, TextType, types.int64, _length)
+define(operator.getitem, BufferType, lambda t: t.number(t, types.int64), _get_item, types.Integer)
+define(
     operator.setitem,
     BufferType,
     lambda t: types.none(t, types.int64, t.number),

@@ -49,10 +49,14 @@ class Lattice:
     def __init__(
         self, text: str, edges: Block, scores: NDArray[np.float64], engine: Engine | None = None
     ) -> None:
-        self.text = text
+        self._text = text
         self._edges, self._scores = edges, scores
         self._engine = engine or Engine("auto", Keys([]))
         self._graph = edges[0], edges[1], scores, len(scores), 0, len(text)
+
+    @property
+    def text(self) -> str:
+        return self._text
 
     @property
     def edges(self) -> Matches:
@@ -76,7 +80,7 @@ class Lattice:
         """The `n` best paths, best first; all of them if there are fewer."""
         n = check_integer("n", n, least=0)
         starts, ends, _ = self._edges
-        nodes = len(self.text) + 1
+        nodes = len(self._text) + 1
         counts = np.zeros(nodes, np.int64)
         self._runner()(best.count_paths)(starts, ends, min(n, MAX_PARTIAL_PATHS + 1), counts)
         width = min(n, counts.item(-1))
@@ -97,7 +101,7 @@ class Lattice:
         """A path drawn from the exact distribution. `seed` is an int or a NumPy generator."""
         choices = self._choices(alpha)[1]
         starts, ends, _ = self._edges
-        path = np.empty(len(self.text), np.int32)
+        path = np.empty(len(self._text), np.int32)
         draw = self._runner()(distribution.draw_path)
         length = draw(starts, ends, choices, len(choices), 0, random_key(seed), path)
         return self._segmentation(path[:length])
@@ -121,40 +125,41 @@ class Lattice:
         """A picture: arcs weighted by their marginals, with the best path picked out."""
         from maxmunch.lattice.picture import draw
 
-        return draw(self.text, self.edges, self.marginals(), self.viterbi().spans)
+        return draw(self._text, self.edges, self.marginals(), self.viterbi().spans)
 
     def _repr_svg_(self) -> str | None:
-        from maxmunch.lattice.picture import MAX_CHARACTERS
-
-        return self.to_svg() if len(self.text) <= MAX_CHARACTERS else None
+        try:
+            return self.to_svg()
+        except LimitError:  # A notebook then shows the repr.
+            return None
 
     def __repr__(self) -> str:
-        return f"<Lattice of {len(self._scores)} edges over {len(self.text)} characters>"
+        return f"<Lattice of {len(self._scores)} edges over {len(self._text)} characters>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Lattice, (self.text, self._edges, self._scores)
+        return Lattice, (self._text, self._edges, self._scores)
 
     def _runner(self, passes: int = 1) -> Runner:
         return self._engine.runner(_EDGE_COST * passes * len(self._scores))
 
     def _segmentation(self, path: NDArray[np.int32]) -> Segmentation:
-        return Segmentation(self.text, self._edges, self._scores, path)
+        return Segmentation(self._text, self._edges, self._scores, path)
 
     def _search(self, algorithm: Callable[..., int]) -> Segmentation:
-        nodes = len(self.text) + 1
+        nodes = len(self._text) + 1
         path = np.empty(nodes, np.int32)
         scratch = np.empty(nodes), np.empty(nodes, np.int32)
         length = self._runner()(algorithm)(*self._graph, *scratch, path)
         if length < 0:
-            raise Uncovered(self.text, ~length)
+            raise Uncovered(self._text, ~length)
         return self._segmentation(path[:length])
 
     def _choices(self, alpha: float) -> tuple[float, NDArray[np.float64]]:
-        totals, choices = np.empty(len(self.text) + 1), np.empty(len(self._scores))
+        totals, choices = np.empty(len(self._text) + 1), np.empty(len(self._scores))
         weigh = self._runner()(distribution.weigh_choices)
         return weigh(*self._graph, check_alpha(alpha), totals, choices), choices
 
     def _spread(self, choices: NDArray[np.float64]) -> NDArray[np.float64]:
-        visits, marginals = np.zeros(len(self.text) + 1), np.empty(len(choices))
+        visits, marginals = np.zeros(len(self._text) + 1), np.empty(len(choices))
         self._runner()(distribution.spread)(*self._edges[:2], choices, visits, marginals)
         return marginals

@@ -1,6 +1,5 @@
 """One path through a lattice."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,12 +21,12 @@ class Segmentation:
         ids: list[int] = self._edges[2].take(self._path).tolist()
         return ids
 
-    @cached_property
+    @property
     def spans(self) -> list[tuple[int, int]]:
         starts, ends, _ = self._edges
         return list(zip(starts.take(self._path).data, ends.take(self._path).data, strict=True))
 
-    @cached_property
+    @property
     def pieces(self) -> list[str]:
         return [self._text[start:end] for start, end in self.spans]
 
@@ -46,6 +45,11 @@ class Segmentation:
 
     def __hash__(self) -> int:
         return hash(tuple(self.pieces))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        edges = tuple(column.take(self._path) for column in self._edges)
+        path = np.arange(len(self._path), dtype=np.int32)
+        return Segmentation, (self._text, edges, self._scores.take(self._path), path)
 
     def __repr__(self) -> str:
         return f"Segmentation(pieces={self.pieces}, score={self.score:.6g})"

@@ -47,7 +47,10 @@ class Unigram:
         backend: Backend = "auto",
     ) -> None:
         self._pieces = _check_pieces(pieces)
-        excluded = [self._check_id("an id in exclude", number) for number in exclude]
+        excluded = [
+            self._check_id("an id in exclude", number)
+            for number in check_collection("exclude", exclude)
+        ]
         self._options: dict[str, Any] = {
             "unk_id": unk_id,
             "exclude": tuple(excluded),

@@ -8,6 +8,7 @@ import numpy as np
 from maxmunch import unicode
 from maxmunch.errors import ModelError
 from maxmunch.formats import description as spec
+from maxmunch.formats.patterns import compile_pattern
 from maxmunch.kernel import Int32s, Int64s, OutOfRoom, Struct, UInt16s, kernel
 from maxmunch.normalize import edits, forms
 from maxmunch.normalize.charsmap import Rules, apply_rules, make_rules
@@ -157,14 +158,12 @@ class _Program:
             case spec.Prepend(text):
                 yield PREPEND, ALWAYS, self._literal(text)
             case spec.Replace(pattern, content, regex):
-                if not regex and pattern:
+                if not regex:
                     yield REPLACE, ALWAYS, self._literal(pattern), self._literal(content)
                 elif pattern in edits.RUN_PATTERNS:
                     yield RUNS, ALWAYS, *edits.RUN_PATTERNS[pattern], self._literal(content)
-                elif regex:
-                    from regex import compile as compile_regex
-
-                    self.patterns.append((compile_regex(pattern), content))
+                else:
+                    self.patterns.append((compile_pattern(pattern), content))
                     yield REGEX, ALWAYS, len(self.patterns) - 1
             case _:
                 assert_never(normalizer)
@@ -191,7 +190,8 @@ def make_normalizer(normalizers: Sequence[spec.Normalizer], compiled: bool) -> N
         make_rules(next(iter(charsmaps), None), compiled),
     )
     if program.patterns:
-        return _RegexNormalizer(*(*fields, program.patterns))
+        fields += (program.patterns,)
+        return _RegexNormalizer(*fields)
     return Normalizer(*fields)
 
 

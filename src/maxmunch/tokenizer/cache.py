@@ -1,8 +1,9 @@
 """Encodes rows of text, taking the tokens of short chunks from a cache.
 
-A slot is a line of the CPU's cache. Its first four words are the key: up to 15 units of 16
-bits, then the chunk's length. The rest are halves: the number of tokens, then up to seven of
-id << 8 | start << 4 | end. A chunk may be in either slot of a pair, the newer one first.
+A slot is a line of the CPU's cache. Its first half is the key: up to 15 units of 16 bits, then
+the chunk's length. The second holds up to seven tokens, as end << 28 | start << 24 | id, then
+their number. Slots come in pairs: a newcomer takes the second if the first is in use, and moves
+up when it is seen again.
 """
 
 from typing import Any
@@ -13,10 +14,12 @@ from maxmunch.kernel import Int64s, OutOfRoom, inlined, kernel, unit
 from maxmunch.kernel.bits import (
     LANES,
     lanes_between,
+    load_wide,
     low_bytes,
     prefetch,
-    quad,
+    store_wide,
     trailing_zeros,
+    word_of,
     wrap,
 )
 from maxmunch.lattice.distribution import scramble
@@ -24,12 +27,14 @@ from maxmunch.normalize.tape import START, span
 from maxmunch.tokenizer.chunks import GAP, PUNCTUATION, Cuts
 from maxmunch.tokenizer.models import Model
 from maxmunch.tokenizer.pipeline import Pipeline, emit_added, encode_chunk
-from maxmunch.tokenizer.worker import SLOT, SLOTS, WINDOW, Cache, Worker
+from maxmunch.tokenizer.worker import MAX_UNITS, SLOT, SLOTS, WINDOW, Cache, Worker
 
 # What a caller needs: only ids; their spans too; or every chunk worked out afresh, which also
 # marks the tokens that begin words.
 IDS, SPANS, AFRESH = range(3)
-_MAX_UNITS, _MAX_TOKENS = 15, 7
+_MAX_TOKENS = 7
+_TOKENS, _COUNT = 8, 15  # Places in a slot.
+_AHEAD = 16  # Chunks between the prefetch of a slot and its use.
 _TOO_WIDE = 0xFFFF  # Stands for every unit from there up; a chunk with one is never stored.
 _AFRESH_UNITS = 256  # Without the cache, longer chunks spread the cost of a call.
 
@@ -117,7 +122,7 @@ def _encode_stretch(
 
 @kernel
 def _read_ahead(cache: Cache, rule: Cuts, text: Any, position: int, end: int) -> int:
-    """Cut a window of the text into chunks and prefetch their slots. Returns their number."""
+    """Cut a window of the text into chunks and find their slots. Returns their number."""
     size, units, kinds, cuts = min(WINDOW, end - position), cache.units, cache.kinds, cache.cuts
     for place in range(size):
         units[place] = min(unit(text, position + place), _TOO_WIDE)
@@ -139,86 +144,73 @@ def _read_ahead(cache: Cache, rule: Cuts, text: Any, position: int, end: int) ->
         chunks += 1
         cuts[chunks] = size
     for chunk in range(chunks):
-        one, two, three, four = _key(cache, chunk)
-        mixed = (one ^ three * 0x2545F4914F6CDD1D) + (two + four * 31) * 0x5851F42D4C957F2D
-        mixed = (mixed ^ mixed >> 29) * -0x61C8864680B583EB
-        place = (mixed >> 44 & SLOTS - 2) * SLOT
-        cache.places[chunk] = place
-        prefetch(cache.slots, place)
+        key = _key(cache, chunk)
+        mixed = (word_of(key, 0) + word_of(key, 2) * 31) * 0x2545F4914F6CDD1D
+        mixed += (word_of(key, 1) + word_of(key, 3) * 31) * 0x5851F42D4C957F2D
+        mixed = (mixed ^ mixed >> 32) * -0x61C8864680B583EB
+        cache.places[chunk] = (mixed >> 44 & SLOTS - 2) * SLOT
+    for chunk in range(min(chunks, _AHEAD)):
+        prefetch(cache.slots, cache.places[chunk])
     return chunks
 
 
 @inlined
-def _key(cache: Cache, chunk: int) -> tuple[int, int, int, int]:
+def _key(cache: Cache, chunk: int) -> int:
     """A longer chunk gets the length 16, which no stored key has."""
-    units, masks, start = cache.units, cache.masks, cache.cuts[chunk]
-    length = min(cache.cuts[chunk + 1] - start, _MAX_UNITS + 1)
-    return (
-        quad(units, start) & masks[4 * length],
-        quad(units, start + 4) & masks[4 * length + 1],
-        quad(units, start + 8) & masks[4 * length + 2],
-        quad(units, start + 12) & masks[4 * length + 3] & 2**48 - 1 | length << 48,
-    )
+    start = cache.cuts[chunk]
+    mask = 32 * min(cache.cuts[chunk + 1] - start, MAX_UNITS + 1)
+    kept = load_wide(cache.units, start) & load_wide(cache.masks, mask)
+    return kept | load_wide(cache.masks, mask + 16)
 
 
-@kernel
+@inlined
 def _take_hits(
     worker: Worker, chunk: int, chunks: int, offset: int, with_spans: bool, count: int
 ) -> tuple[int, int]:
     """Append the tokens of chunks until one is not in the cache. Returns it, and the count."""
-    cache, slots, ids = worker.cache, worker.cache.slots, worker.ids
+    cache, slots = worker.cache, worker.cache.slots
+    if count + (_MAX_TOKENS + 1) * (chunks - chunk) > len(worker.ids):
+        raise OutOfRoom
+    id_mask = load_wide(cache.masks, len(cache.masks) - 32)
     while chunk < chunks:
-        one, two, three, four = _key(cache, chunk)
-        slot = cache.places[chunk]
-        if (
-            slots[slot] ^ one
-            | slots[slot + 1] ^ two
-            | slots[slot + 2] ^ three
-            | slots[slot + 3] ^ four
-        ):
-            slot += SLOT
-            if (
-                slots[slot] ^ one
-                | slots[slot + 1] ^ two
-                | slots[slot + 2] ^ three
-                | slots[slot + 3] ^ four
-            ):
+        prefetch(slots, cache.places[chunk + _AHEAD])
+        key, slot = _key(cache, chunk), cache.places[chunk]
+        if not load_wide(slots, slot) == key:  # noqa: SIM201  (wide values have no !=)
+            if not load_wide(slots, slot + SLOT) == key:  # noqa: SIM201
                 break
-        if count + _MAX_TOKENS > len(ids):
-            raise OutOfRoom
-        tokens = _half(slots, slot, 0)
+            for half in (slot, slot + _TOKENS):
+                held = load_wide(slots, half)
+                store_wide(slots, half, load_wide(slots, half + SLOT))
+                store_wide(slots, half + SLOT, held)
         # Copying too many is cheaper than a loop whose length cannot be predicted.
-        for number in range(_MAX_TOKENS):
-            ids[count + number] = _half(slots, slot, number + 1) >> 8
+        store_wide(worker.ids, count, load_wide(slots, slot + _TOKENS) & id_mask)
+        tokens = slots[slot + _COUNT]
         if with_spans:
             start = offset + cache.cuts[chunk]
             for number in range(tokens):
-                token = _half(slots, slot, number + 1)
-                worker.spans[count + number] = span(start + (token >> 4 & 15), start + (token & 15))
+                token = slots[slot + _TOKENS + number]
+                worker.spans[count + number] = span(
+                    start + (token >> 24 & 15), start + (token >> 28)
+                )
         count += tokens
         chunk += 1
     return chunk, count
 
 
 @kernel
-def _half(slots: Int64s, slot: int, number: int) -> int:
-    return slots[slot + 4 + (number >> 1)] >> 32 * (number & 1) & 0xFFFFFFFF
-
-
-@kernel
 def _store(worker: Worker, chunk: int, offset: int, first: int, count: int) -> None:
     cache, slots = worker.cache, worker.cache.slots
     start, stop, slot = cache.cuts[chunk], cache.cuts[chunk + 1], cache.places[chunk]
-    if stop - start > _MAX_UNITS or count - first > _MAX_TOKENS:
+    if stop - start > MAX_UNITS or count - first > _MAX_TOKENS:
         return
     for place in range(start, stop):
         if cache.units[place] == _TOO_WIDE:
             return
-    for word in range(SLOT):
-        slots[slot + SLOT + word], slots[slot + word] = slots[slot + word], 0
-    slots[slot], slots[slot + 1], slots[slot + 2], slots[slot + 3] = _key(cache, chunk)
-    slots[slot + 4] = count - first
-    for number in range(1, count - first + 1):
-        origin = worker.spans[first + number - 1] - span(offset + start, offset + start)
-        token = worker.ids[first + number - 1] << 8 | (origin & START) << 4 | origin >> 32
-        slots[slot + 4 + (number >> 1)] |= wrap(token << 32 * (number & 1))
+    if slots[slot + _TOKENS - 1]:  # This word holds the key's length.
+        slot += SLOT
+    store_wide(slots, slot, _key(cache, chunk))
+    slots[slot + _COUNT] = count - first
+    for number in range(count - first):
+        origin = worker.spans[first + number] - span(offset + start, offset + start)
+        place = origin >> 32 << 28 | (origin & START) << 24
+        slots[slot + _TOKENS + number] = place | worker.ids[first + number]

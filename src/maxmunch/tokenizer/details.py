@@ -91,7 +91,7 @@ def window_ranges(
             f"no window can advance: after the template{taken}, max_length leaves "
             f"{max(size, 0)} tokens, and stride is {stride}"
         )
-    lows = np.arange(low, max(low + 1, high - min(stride, high)), size - stride, np.int64)
+    lows = np.arange(low, max(low + 1, high - min(stride, high)), size - stride, dtype=np.int64)
     if len(lows) * min(room, high) > MAX_MATCHES:
         raise LimitError(f"the windows are past the limit of {MAX_MATCHES:,} tokens in all")
     highs = np.minimum(lows + size, high)

@@ -118,9 +118,10 @@ class Encoder:
             finally:
                 self._idle.append(worker)
         bounds = np.array((0, len(text)), np.int64)
-        return self.encode(
+        ids = self.encode(
             text, bounds, IDS, most, lambda ids, _, bounds: ids[: min(bounds[-1], most)].tolist()
         )
+        return ids
 
     def encode(
         self,
@@ -144,7 +145,9 @@ class Encoder:
         tokens, characters = _USUAL_TOKENS, _USUAL_CHARACTERS
         try:
             if len(text) > tokens:
-                worker = make_worker(usual.cache, tokens := len(text) + 64, characters)
+                worker = make_worker(
+                    usual.cache, tokens := len(text) + _USUAL_CHARACTERS, characters
+                )
             while True:
                 try:
                     worker.alpha[0] = alpha

@@ -19,6 +19,7 @@ from maxmunch.formats.files import StrPath
 from maxmunch.kernel import numba_is_running
 from maxmunch.lattice import Lattice
 from maxmunch.lattice.distribution import Seed, advance, check_alpha, random_key
+from maxmunch.normalize import make_normalizer, normalize_text
 from maxmunch.normalize.normalizer import needs_interpreter
 from maxmunch.rows import PairedRows, Rows, map_rows
 from maxmunch.segmenter import NO_LIMIT
@@ -52,7 +53,9 @@ class Tokenizer:
             raise TypeError("load a Tokenizer with Tokenizer.from_file or from_pretrained")
         check_choice("backend", backend, get_args(Mode))
         self._description, self._backend = description, backend
-        self._vocabulary = Vocabulary(description)
+        self._vocabulary = Vocabulary(
+            description, partial(normalize_text, make_normalizer(description.normalizers, False))
+        )
         self._names = self._vocabulary.tokens
         self._keys = matchable_keys(description)
         self._special = frozenset(
@@ -275,7 +278,7 @@ class Tokenizer:
             if sampling:
                 how = AFRESH, "sample", sampling[0], advance(sampling[1], first * layout.texts)
             tokens = _encode_rows(encoder, layout, room, text, bounds, *how, with_spans=offsets)
-            columns = [
+            columns: Any = [
                 tokens.ids,
                 *[tokens.spans] * bool(offsets),
                 *[tokens.type_ids] * layout.typed,

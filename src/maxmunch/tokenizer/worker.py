@@ -2,36 +2,54 @@
 
 import numpy as np
 
-from maxmunch.kernel import Float64s, Int32s, Int64s, OutOfRoom, Struct, UInt8s, UInt16s, kernel
+from maxmunch.kernel import (
+    Float64s,
+    Int32s,
+    Int64s,
+    OutOfRoom,
+    Struct,
+    UInt8s,
+    UInt16s,
+    UInt32s,
+    kernel,
+)
 from maxmunch.kernel.bits import LANES
 from maxmunch.normalize import Tape, make_tape
 
 WINDOW = 1024  # Units that the cache reads ahead.
-SLOT = 8  # 64-bit words in a slot of the cache: one line of the CPU's cache.
+SLOT = 16  # 32-bit words in a slot of the cache: one line of the CPU's cache.
+ID_MASK = 2**24 - 1
+MAX_UNITS = 15
 SLOTS = 1 << 17
 
 
 class Cache(Struct):
     """The tokens of short chunks, in 8 MB, and the buffers that lookups use."""
 
-    slots: Int64s
+    slots: UInt32s
     units: UInt16s
     kinds: UInt8s
     cuts: Int32s
     places: Int32s
-    masks: Int64s  # By a chunk's length, the four words that keep just its units.
+    # Wide values: for each length of chunk a mask that keeps its units, and the length in the
+    # last unit; then a mask that keeps the ids of a slot.
+    masks: UInt16s
 
 
 def make_cache(slots: int) -> Cache:
-    memory = np.zeros(SLOT * (slots + 2), np.int64)
-    aligned = -memory.ctypes.data % (16 * SLOT) // 8
+    memory = np.full(SLOT * (slots + 2), 0, np.uint32)  # Written now, so no call waits for pages.
+    aligned = -memory.ctypes.data % (8 * SLOT) // 4
+    masks = np.zeros((MAX_UNITS + 3, 2, 16), np.uint16)
+    masks[:, 0] = np.tri(len(masks), 16, -1) * 0xFFFF
+    masks[:, 0, -1], masks[:, 1, -1] = 0, range(len(masks))
+    masks[-1, 0].view(np.uint32)[:] = ID_MASK
     return Cache(
         slots=memory[aligned : aligned + SLOT * slots],
         units=np.zeros(WINDOW + LANES, np.uint16),
         kinds=np.zeros(WINDOW + LANES, np.uint8),
         cuts=np.zeros(WINDOW + LANES, np.int32),
         places=np.zeros(WINDOW + LANES, np.int32),
-        masks=(np.tri(17, 16, -1, np.uint16) * np.uint16(0xFFFF)).view(np.int64).ravel(),
+        masks=masks.ravel(),
     )
 
 

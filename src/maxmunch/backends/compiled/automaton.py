@@ -8,7 +8,8 @@ from maxmunch.kernel import Int32s, Int64s, Struct, UInt8s, implements, inlined,
 from maxmunch.kernel.bits import LANES, lanes_between, low_bytes, trailing_zeros
 
 ROOT = 0
-# A state's row: its child by a code is at BASE + code, if that row's PARENT is this state.
+# A state is the place of its row. Its child by a code is BASE + code, if that row's PARENT is this
+# state; a leaf's BASE is 0. Codes are multiples of ROW, so a step waits for no multiplication.
 BASE, PARENT, VALUE = range(3)
 ROW = 3
 
@@ -21,7 +22,7 @@ class TooDeep(Exception):
 class Automaton(Struct):
     """Walks the text's own memory, a character at a step, so nothing is encoded or converted."""
 
-    # By code point: its rank by frequency in the keys, from 1, which keeps siblings close.
+    # By code point: ROW times its rank by frequency in the keys, which keeps siblings close.
     # 0 is in no key; the last entry is 0 and stands for all higher code points.
     codes: Int32s
     # Padded so that every base plus every code is a row.
@@ -46,12 +47,15 @@ class Automaton(Struct):
         state, value, stop = ROOT, NONE, start
         position, limit = start, min(end, start + self.depth_limit)
         while position < limit:
-            child = rows[ROW * state + BASE] + self.code(unit(text, position))
-            if rows[ROW * child + PARENT] != state:
+            child = rows[state + BASE] + self.code(unit(text, position))
+            if rows[child + PARENT] != state:
                 return value, stop
             state = child
             position += 1
-            found = rows[ROW * state + VALUE]
+            found = rows[state + VALUE]
+            if rows[state + BASE] == 0:
+                # Not only a step saved: the CPU can start on the next match before this one ends.
+                return found, position
             value = found if found >= 0 else value
             stop = position if found >= 0 else stop
         if limit < end:
@@ -69,15 +73,17 @@ class Automaton(Struct):
         rows = self.rows
         state, position, limit = ROOT, start, min(end, start + self.depth_limit)
         while position < limit:
-            child = rows[ROW * state + BASE] + self.code(unit(text, position))
-            if rows[ROW * child + PARENT] != state:
+            child = rows[state + BASE] + self.code(unit(text, position))
+            if rows[child + PARENT] != state:
                 return count
             state = child
             position += 1
             # Written either way and kept if a key ends here: a branch would be mispredicted.
-            value = rows[ROW * state + VALUE]
+            value = rows[state + VALUE]
             starts[count], ends[count], ids[count] = start, position, value
             count += value >= 0
+            if rows[state + BASE] == 0:
+                return count
         if limit < end:
             raise TooDeep
         return count

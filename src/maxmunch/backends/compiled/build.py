@@ -77,6 +77,8 @@ def build(keys: Keys, depth_limit: int) -> tuple[Automaton, NDArray[np.int32]]:
     firsts = _few_low_bytes(units[starts])
     seconds = _few_low_bytes(units[starts + 1] if (keys.lengths > 1).all() else _NOTHING)
     rows = rows[: ROW * size].copy()
+    for row_numbers in (codes, rows[BASE::ROW], rows[PARENT::ROW]):
+        row_numbers *= ROW
     automaton = Automaton(codes, rows, firsts, seconds, depth_limit, _NOTHING, _NO_CHAINS)
     return automaton, depths[:size].copy()
 
@@ -88,7 +90,10 @@ def _few_low_bytes(units: NDArray[np.int32]) -> NDArray[np.uint8]:
 
 @kernel
 def _lay_out(layout: _Layout) -> int:
-    """Place every state, depth first so that a key's tail lies together. Returns the row count."""
+    """Place every state, depth first so that a key's tail lies together. Returns the row count.
+
+    Here states, bases and codes count rows; `build` scales them to places.
+    """
     rows, stack, labels, tallies = layout.rows, layout.stack, layout.labels, layout.tallies
     size = _clear_rows(rows, 0, layout.alphabet)
     layout.taken[0] = 1

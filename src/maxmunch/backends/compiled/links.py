@@ -8,11 +8,9 @@ from maxmunch.backends.interface import NONE
 from maxmunch.kernel import Int32s, Int64s, Struct, compiled, inlined, kernel, unit
 from maxmunch.text import Text
 
-# A state's links. FAILURE is the state of its longest proper suffix. OUTPUT is the state of the
-# longest key that it ends with, itself included, and NEXT is the OUTPUT of its FAILURE.
-# ROOT stands for no output.
-FAILURE, OUTPUT, NEXT, DEPTH = range(4)
-LINKS = 4
+# A state's links, at the same place as its row. FAILURE is the state of its longest proper suffix,
+# and NEXT that of the longest key among those suffixes, or ROOT.
+FAILURE, NEXT, DEPTH = range(ROW)
 
 
 class Linked(Struct):
@@ -26,21 +24,29 @@ class Linked(Struct):
         if code == 0:
             return ROOT
         while True:
-            child = rows[ROW * state + BASE] + code
-            if rows[ROW * child + PARENT] == state:
+            child = rows[state + BASE] + code
+            if rows[child + PARENT] == state:
                 return child
             if state == ROOT:
                 return ROOT
-            state = self.links[LINKS * state + FAILURE]
+            state = self.links[state + FAILURE]
+
+    @inlined
+    def output(self, state: int) -> int:
+        """The state of the longest key that this state ends with, or ROOT."""
+        inherited = self.links[state + NEXT]
+        return inherited if self.automaton.rows[state + VALUE] == NONE else state
 
 
 def link(automaton: Automaton, depths: NDArray[np.int32]) -> Linked:
-    links = np.zeros((len(depths), LINKS), np.int32)
+    links = np.zeros((len(depths), ROW), np.int32)
     links[:, DEPTH] = depths
     # The narrowest type lets NumPy use a radix sort.
     order = np.argsort(depths.astype(np.min_scalar_type(depths.max())), kind="stable")
     linked = Linked(automaton, links.ravel())
-    compiled(_fill_links)(linked, order[len(depths) - np.count_nonzero(depths) :].astype(np.int64))
+    compiled(_fill_links)(
+        linked, ROW * order[len(depths) - np.count_nonzero(depths) :].astype(np.int64)
+    )
     return linked
 
 
@@ -49,15 +55,13 @@ def _fill_links(linked: Linked, by_depth: Int64s) -> None:
     rows, links = linked.automaton.rows, linked.links
     for rank in range(len(by_depth)):
         state = by_depth[rank]
-        parent = rows[ROW * state + PARENT]
+        parent = rows[state + PARENT]
         failure = ROOT
         if parent != ROOT:
-            code = state - rows[ROW * parent + BASE]
-            failure = linked.step(links[LINKS * parent + FAILURE], code)
-        inherited = links[LINKS * failure + OUTPUT]
-        links[LINKS * state + FAILURE] = failure
-        links[LINKS * state + NEXT] = inherited
-        links[LINKS * state + OUTPUT] = inherited if rows[ROW * state + VALUE] == NONE else state
+            code = state - rows[parent + BASE]
+            failure = linked.step(links[parent + FAILURE], code)
+        links[state + FAILURE] = failure
+        links[state + NEXT] = linked.output(failure)
 
 
 @kernel
@@ -78,17 +82,17 @@ def find_overlapping(
         while output != ROOT:
             if count == len(values):
                 return count, position, state, output
-            starts[count] = position - links[LINKS * output + DEPTH]
+            starts[count] = position - links[output + DEPTH]
             ends[count] = position
-            values[count] = automaton.rows[ROW * output + VALUE]
+            values[count] = automaton.rows[output + VALUE]
             count += 1
-            output = links[LINKS * output + NEXT]
+            output = links[output + NEXT]
         if len(automaton.firsts) and state == ROOT:
             position = automaton.next_start(text, position, len(text))
         if position == len(text):
             return count, position, state, output
         state = linked.step(state, automaton.code(unit(text, position)))
-        output = links[LINKS * state + OUTPUT]
+        output = linked.output(state)
         position += 1
 
 
@@ -99,4 +103,4 @@ def find_longest_everywhere(backwards: Linked, text: Text, longest: Int32s) -> N
     state = ROOT
     for position in range(len(text) - 1, -1, -1):
         state = backwards.step(state, automaton.code(unit(text, position)))
-        longest[position] = automaton.rows[ROW * backwards.links[LINKS * state + OUTPUT] + VALUE]
+        longest[position] = automaton.rows[backwards.output(state) + VALUE]
