@@ -5,6 +5,7 @@ from typing import Any
 from maxmunch.kernel.language import unit
 
 LANES = 64
+WIDE_BYTES = 32
 
 
 def wrap(number: int) -> int:
@@ -24,11 +25,17 @@ def low_bytes(text: Any, position: int) -> bytes:
 
 def load_wide(buffer: Any, position: int) -> int:
     """The 32 bytes from an item, as one value. It has the operators &, | and ==."""
-    return int.from_bytes(buffer[position : position + 32 // buffer.itemsize], "little")
+    return int.from_bytes(buffer[position : position + WIDE_BYTES // buffer.itemsize], "little")
+
+
+def clamped_bytes(text: Any, position: int) -> int:
+    """A wide value of the units from `position`, a byte each. 255 stands for any from there up."""
+    units = (min(unit(text, position + lane), 0xFF) for lane in range(WIDE_BYTES))
+    return int.from_bytes(bytes(units), "little")
 
 
 def store_wide(buffer: Any, position: int, wide: int) -> None:
-    buffer[position:].cast("B")[:32] = wide.to_bytes(32, "little")
+    buffer[position:].cast("B")[:WIDE_BYTES] = wide.to_bytes(WIDE_BYTES, "little")
 
 
 def word_of(wide: int, number: int) -> int:

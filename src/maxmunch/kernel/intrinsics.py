@@ -14,7 +14,7 @@ from numba.core.imputils import lower_builtin
 from numba.extending import models, register_model, type_callable
 
 from maxmunch.kernel import bits
-from maxmunch.kernel.bits import LANES
+from maxmunch.kernel.bits import LANES, WIDE_BYTES
 from maxmunch.kernel.language import unit
 from maxmunch.kernel.numba_types import WORD, BufferType, define, item_pointer
 
@@ -131,13 +131,24 @@ def _low_bytes(context: Any, builder: Any, typ: Any, text: Any, position: Any) -
 def _wide_pointer(context: Any, builder: Any, typ: Any, buffer: Any, position: Any) -> Any:
     bits_in_item = typ.element.bitwidth
     item = ir.IntType(bits_in_item)
-    pointer = item_pointer(context, builder, buffer, position, item, 256 // bits_in_item)
+    pointer = item_pointer(context, builder, buffer, position, item, 8 * WIDE_BYTES // bits_in_item)
     return builder.bitcast(pointer, context.get_value_type(WIDE).as_pointer())
 
 
 @lowers(bits.load_wide, WIDE)
 def _load_wide(context: Any, builder: Any, typ: Any, buffer: Any, position: Any) -> Any:
     return builder.load(_wide_pointer(context, builder, typ, buffer, position), align=1)
+
+
+@lowers(bits.clamped_bytes, WIDE)
+def _clamped_bytes(context: Any, builder: Any, typ: Any, text: Any, position: Any) -> Any:
+    def load(item: Any) -> Any:
+        units = _load_vector(context, builder, text, position, ir.VectorType(item, WIDE_BYTES))
+        top = units.type([item(0xFF)] * WIDE_BYTES)
+        clamped = builder.select(builder.icmp_unsigned("<", units, top), units, top)
+        return builder.bitcast(_resize(builder, clamped, BYTE), context.get_value_type(WIDE))
+
+    return _by_width(builder, typ, text, load)
 
 
 @lowers(bits.store_wide, types.none)

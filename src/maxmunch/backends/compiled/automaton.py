@@ -3,6 +3,7 @@
 from typing import Any
 
 from maxmunch.backends.chains import Chains
+from maxmunch.backends.compiled.guesses import Guesses
 from maxmunch.backends.interface import NONE, Index
 from maxmunch.kernel import Int32s, Int64s, Struct, UInt8s, implements, inlined, unit
 from maxmunch.kernel.bits import LANES, lanes_between, low_bytes, trailing_zeros
@@ -30,6 +31,7 @@ class Automaton(Struct):
     # The low bytes of the keys' first and second units; empty where there are too many.
     firsts: UInt8s
     seconds: UInt8s
+    guesses: Guesses
     depth_limit: int
     # Usually empty: the number of the longest key at each position of one text, or NONE.
     known: Int32s
@@ -43,9 +45,11 @@ class Automaton(Struct):
     def longest(self, text: Any, start: int, end: int) -> tuple[int, int]:
         if len(self.known):
             return self.chains.longest_from(self.known[start], start, end)
-        rows = self.rows
-        state, value, stop = ROOT, NONE, start
-        position, limit = start, min(end, start + self.depth_limit)
+        value, stop = self.guesses.guess(text, start, end)
+        if stop > start:
+            return value, stop
+        rows, value = self.rows, NONE
+        state, position, limit = ROOT, start, min(end, start + self.depth_limit)
         while position < limit:
             child = rows[state + BASE] + self.code(unit(text, position))
             if rows[child + PARENT] != state:

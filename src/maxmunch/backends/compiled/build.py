@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from maxmunch.backends.chains import Chains
 from maxmunch.backends.compiled.automaton import BASE, PARENT, ROOT, ROW, VALUE, Automaton
+from maxmunch.backends.compiled.guesses import make_guesses
 from maxmunch.backends.interface import NONE, Keys
 from maxmunch.errors import LimitError
 from maxmunch.kernel import Int32s, Int64s, OutOfRoom, Struct, UInt32s, compiled, kernel
@@ -79,7 +80,8 @@ def build(keys: Keys, depth_limit: int) -> tuple[Automaton, NDArray[np.int32]]:
     rows = rows[: ROW * size].copy()
     for row_numbers in (codes, rows[BASE::ROW], rows[PARENT::ROW]):
         row_numbers *= ROW
-    automaton = Automaton(codes, rows, firsts, seconds, depth_limit, _NOTHING, _NO_CHAINS)
+    guesses = make_guesses(keys, worthwhile=len(seconds) > 0)
+    automaton = Automaton(codes, rows, firsts, seconds, guesses, depth_limit, _NOTHING, _NO_CHAINS)
     return automaton, depths[:size].copy()
 
 
