@@ -10,13 +10,14 @@ from maxmunch import __version__
 from maxmunch.cli.compare import compare
 from maxmunch.cli.errors import run
 from maxmunch.cli.find import find
+from maxmunch.cli.lattice import lattice
 from maxmunch.cli.output import write_line
 
 __all__ = ["main"]
 
 
 @click.group(
-    commands=[find, compare],
+    commands=[find, compare, lattice],
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
