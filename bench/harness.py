@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 BACKENDS = ("trie", "ahocorasick", "compiled")
-SECONDS_PER_CALLER = 0.6
+SECONDS_PER_CALLER = 0.2
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 30
 
 
@@ -65,6 +65,12 @@ def check(timings):
         raise AssertionError("outputs differ: " + " against ".join(map(str, groups.values())))
 
 
+def rounds_for(seconds, setup_seconds):
+    """Quick calls are the noisy ones, so they get the rounds."""
+    fewest = FEWEST_ROUNDS if seconds < 0.1 else 2 if seconds < 0.25 else 1
+    return min(max(int(SECONDS_PER_CALLER / (seconds + setup_seconds)), fewest), MOST_ROUNDS)
+
+
 class Bench:
     """What a job gets: `time` measures; `ratio`, `limit` and `side_by_side` add rows."""
 
@@ -85,20 +91,31 @@ class Bench:
         def setup():
             return ((make(), fresh(data)) if make else (fresh(data),)), {}
 
+        def run(rounds):
+            # A fixture times one function, and a job compares several.
+            benchmark = copy.copy(self._benchmark)
+            benchmark.group = f"{benchmark.name} ({unit})"
+            benchmark.name += f": {name}"
+            benchmark.fullname += f": {name} ({unit})"
+            result = benchmark.pedantic(call, setup=setup, rounds=rounds)
+            return benchmark.stats.stats.min, result
+
         if rounds is None:
             started = time.perf_counter()
-            call(*setup()[0])
-            affordable = int(SECONDS_PER_CALLER / (time.perf_counter() - started))
-            rounds = min(max(affordable, FEWEST_ROUNDS), MOST_ROUNDS)
-        # A fixture times one function, and a job compares several.
-        benchmark = copy.copy(self._benchmark)
-        benchmark.group = f"{benchmark.name} ({unit})"
-        benchmark.name += f": {name}"
-        benchmark.fullname += f": {name} ({unit})"
-        result = benchmark.pedantic(call, setup=setup, rounds=rounds)
+            arguments = setup()[0]
+            ready = time.perf_counter()
+            call(*arguments)
+            ended = time.perf_counter()
+            rounds = rounds_for(ended - ready, ready - started)
+            seconds, result = run(rounds)
+            # A warm-up round that loaded kernels makes a quick call look slow.
+            if rounds < FEWEST_ROUNDS <= (more := rounds_for(seconds, ready - started)):
+                seconds, result = run(more)
+        else:
+            seconds, result = run(rounds)
         amount = utf8_size(data) if unit == "MB/s" else len(data) if unit == "µs" else 1
         output = digest(read(result)) if read else None
-        return Timing(name, benchmark.stats.stats.min, output, amount, unit)
+        return Timing(name, seconds, output, amount, unit)
 
     def ratio(self, job, ours, peers, *, speedup=None, slowdown=None):
         """Add a row against the fastest peer: at least `speedup`, or at most `slowdown`."""

@@ -19,6 +19,7 @@ MODELS = {
 SENTENCEPIECE_FILES = {"T5": "spiece.model", "XLM-R": "sentencepiece.bpe.model"}
 UNKNOWN = {"BERT": "[UNK]", "XLM-R": "<unk>"}
 LANGUAGE = {"BERT": "english", "XLM-R": "multilingual"}
+INTERPRETED_MEGABYTES = 0.5  # For the jobs that set the backends side by side.
 TEXT_SUFFIXES = (".txt", ".txt.gz")
 
 

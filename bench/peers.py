@@ -6,7 +6,7 @@ peer does not pay for turning byte offsets or bare ends into spans.
 
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ import ahocorasick
 import ahocorasick_rs
 import daachorse
 import numpy as np
+
+from .inputs import pieces
 
 
 class Peer(NamedTuple):
@@ -135,6 +137,12 @@ def matchers(patterns, *, overlapping=False):
         # It searches a node's children one by one, and bytes make for fewer of them.
         narrow = [pattern.decode("latin1") for pattern in encoded]
         yield on_utf8(pyahocorasick(narrow, "pyahocorasick bytewise"), as_latin1=True)
+
+
+@cache
+def leftmost_matchers(model):
+    """Kept for the session: two jobs need them, and they take seconds to build."""
+    return list(matchers(pieces(model)))
 
 
 def token_matchers(tokens):

@@ -1,5 +1,6 @@
 """`auto` against the best fixed backend, once the object has seen 10 MB."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 
 from maxmunch import AddedTokens, Matcher, Segmenter
 
-from .harness import BACKENDS, utf8_size
+from .harness import BACKENDS, digest, utf8_size
 from .inputs import chat_tokens, chunks, pieces, vocabulary
 from .peers import spans
 
@@ -24,7 +25,7 @@ JOBS = [
 def test_auto(bench, corpus, job):
     kind, method, entries, text_name, read = job
     text = corpus.text(text_name, megabytes=10)
-    snippets = chunks(text[:200_000], 100)
+    snippets = chunks(text[:100_000], 100)
     calls = {name: getattr(kind(entries(), backend=name), method) for name in ("auto", *BACKENDS)}
     for _ in range(SEEN // utf8_size(text) + 1):
         calls["auto"](text)
@@ -39,9 +40,13 @@ def test_auto(bench, corpus, job):
         )
 
     def long(name):
-        # A round on the interpreted backends takes seconds, and one shows that they are not best.
-        rounds = None if name in ("auto", "compiled") else 1
-        return bench.time(name, calls[name], text, read=read, rounds=rounds)
+        if name in ("auto", "compiled"):
+            return bench.time(name, calls[name], text, read=read)
+        # The whole text would take the others seconds. One round on a part shows their speed.
+        part = text[: len(text) // 20]
+        timing = bench.time(name, calls[name], part, read=read, rounds=1)
+        assert timing.output == digest(read(calls["compiled"](part)))
+        return replace(timing, output=None)
 
     for size, measure in [("100 characters", short), (f"{utf8_size(text) / 1e6:.2g} MB", long)]:
         ours, *fixed = map(measure, calls)

@@ -10,7 +10,7 @@ from maxmunch import Matcher
 
 from . import peers
 from .harness import BACKENDS, digest
-from .inputs import LANGUAGE, pieces
+from .inputs import INTERPRETED_MEGABYTES, LANGUAGE, pieces
 from .peers import rows, spans, time_peers
 
 each_model = pytest.mark.parametrize("model", LANGUAGE)
@@ -32,13 +32,13 @@ def test_overlapping(bench, corpus, model):
 def test_leftmost_longest(bench, corpus, model):
     patterns, text = pieces(model), corpus.text(LANGUAGE[model])
     ours = bench.time("compiled", Matcher(patterns, backend="compiled").find, text, read=spans)
-    others = time_peers(bench, peers.matchers(patterns), text)
+    others = time_peers(bench, peers.leftmost_matchers(model), text)
     bench.ratio(f"`find`, {model}, {LANGUAGE[model]}", ours, others, speedup=3.5)
 
 
 @each_model
 def test_backends_overlapping(bench, corpus, model):
-    patterns, text = pieces(model), corpus.text(LANGUAGE[model])
+    patterns, text = pieces(model), corpus.text(LANGUAGE[model], INTERPRETED_MEGABYTES)
     workload = f"{model}, {LANGUAGE[model]}"
     ours = {
         name: bench.time(name, Matcher(patterns, backend=name).find_overlapping, text, read=spans)
@@ -61,10 +61,12 @@ def test_build(bench, corpus):
     def read_theirs(automaton):
         return peers.read_ends(lengths, sample, automaton.iter(sample))
 
-    ours = bench.time("compiled", build, patterns, read=read_ours, unit="s")
-    other = bench.time("pyahocorasick", peers.build_automaton, patterns, read=read_theirs, unit="s")
+    megabytes = build(patterns).nbytes / 1e6  # Also loads the kernels.
+    time = partial(bench.time, data=patterns, unit="s", rounds=2)
+    ours = time("compiled", build, read=read_ours)
+    other = time("pyahocorasick", peers.build_automaton, read=read_theirs)
     bench.ratio(f"Building {len(patterns):,} patterns", ours, [other], slowdown=2)
-    bench.limit("Their tables", build(patterns).nbytes / 1e6, "MB", under=40)
+    bench.limit("Their tables", megabytes, "MB", under=40)
 
 
 def nested(length):

@@ -9,16 +9,15 @@ from maxmunch import Segmenter
 
 from . import peers
 from .harness import BACKENDS
-from .inputs import LANGUAGE, UNKNOWN, chunks, pieces, vocabulary
+from .inputs import INTERPRETED_MEGABYTES, LANGUAGE, UNKNOWN, chunks, pieces, vocabulary
 
 
 def time_segmenter(bench, model, documents, backend, *, wordpiece=False):
     options = {"unk_token": UNKNOWN[model], "wordpiece": wordpiece, "backend": backend}
     return bench.time(
         backend,
-        partial(Segmenter.encode_batch, threads=1),
+        partial(Segmenter(vocabulary(model), **options).encode_batch, threads=1),
         documents,
-        make=partial(Segmenter, vocabulary(model), **options),
         read=lambda batch: np.concatenate([np.diff(batch.bounds), batch.ids]),
     )
 
@@ -51,7 +50,7 @@ def test_segment(bench, corpus, model):
     unknown = pieces(model).index(UNKNOWN[model])
     ours = time_segmenter(bench, model, documents, "compiled")
     others = [
-        time_search(bench, peer, documents, unknown) for peer in peers.matchers(pieces(model))
+        time_search(bench, peer, documents, unknown) for peer in peers.leftmost_matchers(model)
     ]
     job = f"`Segmenter.encode_batch`, greedy, {model}, {LANGUAGE[model]}"
     bench.ratio(job, ours, others, speedup=3)
@@ -61,7 +60,7 @@ def test_segment(bench, corpus, model):
     ("mode", "model"), [("greedy", "BERT"), ("greedy", "XLM-R"), ("WordPiece", "BERT")]
 )
 def test_backends_segment(bench, corpus, mode, model):
-    documents = chunks(corpus.text(LANGUAGE[model]))
+    documents = chunks(corpus.text(LANGUAGE[model], INTERPRETED_MEGABYTES))
     ours = [
         time_segmenter(bench, model, documents, backend, wordpiece=mode == "WordPiece")
         for backend in BACKENDS

@@ -13,7 +13,7 @@ from .inputs import vocabulary
 @pytest.fixture
 def queries(corpus):
     """Cut beforehand, since pygtrie takes no start offset."""
-    text = corpus.text("english")[:200_000]
+    text = corpus.text("english")[:100_000]
     return [text[word.start() : word.start() + 32] for word in re.finditer(r"\S+", text)]
 
 

@@ -68,6 +68,8 @@ class Processes:
         assert len(outputs) == len(data), f"{library} lost or gained rows"
         if library == "sentencepiece":
             outputs = [renumbering(model)[ids] for ids in outputs]
+        if library == "tokie" and model != WORDPIECE:  # It leaves out the template's last token.
+            outputs = [np.append(ids, ids_by_piece(model)["</s>"]) for ids in outputs]
         amount = utf8_size(data) if unit == "MB/s" else len(data) if unit == "µs" else 1
         return Timing(library, seconds, None, amount, unit), outputs
 

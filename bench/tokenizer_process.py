@@ -14,7 +14,7 @@ import traceback
 from functools import cache, partial
 
 ALPHA = 0.1
-SECONDS_PER_CALLER = 0.8
+SECONDS_PER_CALLER = 0.5
 MOST_ROUNDS = 15
 
 
@@ -146,9 +146,9 @@ warmed = set()
 
 
 def needs_another_round(times, seconds_spent):
-    """Three rounds of a quick call, two of a slow one, one of a second or more; more if cheap."""
+    """Three rounds of a quick call, two of a slow one, one of a very slow one; more if cheap."""
     best = min(times)
-    fewest = 3 if best < 0.25 else 2 if best < 1 else 1
+    fewest = 3 if best < 0.15 else 2 if best < 0.5 else 1
     return len(times) < fewest or (seconds_spent < SECONDS_PER_CALLER and len(times) < MOST_ROUNDS)
 
 
@@ -165,7 +165,7 @@ def measure(threads, library, path, family, job, data):
     pickled, times, began = pickle.dumps(data), [], time.perf_counter()
     while not times or needs_another_round(times, time.perf_counter() - began):
         result = arguments = None
-        gc.collect()
+        gc.collect(0)  # With the collector off, all that the last round made is still young.
         arguments = make(), pickle.loads(pickled)
         started = time.perf_counter()
         result = call(*arguments)
