@@ -2,16 +2,19 @@
 
 import itertools
 import json
+import random
 
 import pytest
+import sentencepiece
 import tokenizer_files as files
 import tokenizers
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from strategies import joined
+from test_formats import sentencepiece_file
 from tokenizer_files import HARD, LONG, MODES, PIPELINES, PLAIN, document, load, offset_rows
 
-from maxmunch import AddedTokens
+from maxmunch import AddedTokens, Tokenizer
 
 # Each example builds its own tokenizers and encodes dozens of texts.
 fewer = settings(max_examples=settings().max_examples // 2)
@@ -181,3 +184,29 @@ def test_byte_fallback_with_a_byte_missing(folder, mode):
     content = document(model, [], [files.metaspace()])
     texts = files.random_texts([*"aß😀 ", *LONG[-2:]], 60, 6)
     check(load(folder, content, mode), files.reference(content), texts)
+
+
+@pytest.mark.parametrize("fallback", [False, True])
+@pytest.mark.parametrize("spaces", [*itertools.product([False, True], repeat=2)], ids=str)
+@pytest.mark.parametrize(
+    "own", [[], ["<u>", "ba", "Ａb"], ["a▁b", "▁▁e"], ["\n", "b e"]], ids=ascii
+)
+def test_model_files_equal_sentencepiece(folder, fallback, spaces, own):
+    """With unknown, control, unused, user-defined and byte pieces, and scores that do not tie."""
+    generator = random.Random(0)
+    normal = [*"▁abeAé,<>/su", "▁a", "▁b", "ab", "▁ab", "aab", "e,", "fi"]
+    pieces = [("<unk>", 0, 2), ("<s>", 0, 3), ("</s>", 0, 3), ("▁e", -1, 5)]
+    pieces += [(piece, -generator.uniform(2, 6), 1) for piece in normal]
+    pieces += [(piece, 0, 4) for piece in own]
+    pieces += [(f"<0x{byte:02X}>", 0, 6) for byte in range(256 * fallback)]
+    normalizer = {2: files.CHARSMAP, 3: spaces[0], 4: spaces[1]}
+    path = sentencepiece_file(folder, pieces, {35: fallback}, normalizer)
+    parts = [*PLAIN, *files.RULES, *own * 2, "</s>", "<unk>", "<0x41>", "中", ","]
+    texts = files.random_texts(parts, 400, 8)
+    theirs = sentencepiece.SentencePieceProcessor(str(path))
+    for mode, count in ("interpreted", 30), ("compiled", 400):
+        ours = Tokenizer.from_file(path, backend=mode)
+        batch = ours.encode_batch(texts[:count], add_special_tokens=False, offsets=True)
+        for text, ids, offsets in zip(texts, batch, offset_rows(batch), strict=False):
+            assert ids == theirs.encode(text), ascii(text)
+            assert offsets == ours.encode(text, add_special_tokens=False).offsets, ascii(text)

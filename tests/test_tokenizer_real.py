@@ -12,6 +12,7 @@ import random
 import re
 import subprocess
 import sys
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -148,6 +149,16 @@ class Model:
         stretches = re.split("|".join(map(re.escape, self.special)), text)
         return self.marker and any(one and not self.character_map(one[0]) for one in stretches)
 
+    def ends_differently(self, text, end):
+        """Whether a listed difference meets a token's end: a rule that reaches across it, an
+        accent that they drop, or a deleted character onto which their offsets drift."""
+        if not self.marker or not 0 < end < len(text):
+            return False
+        last, following = map(self.character_map, text[end - 1 : end + 1])
+        joined = self.character_map(text[end - 1 : end + 1]) != last + following
+        dropped = last != text[end - 1] and unicodedata.category(text[end]).startswith("M")
+        return joined or dropped or (len(last) > 1 and not following)
+
     def check_offsets(self, texts, old_tokenizers):
         """Returns the share of texts that could be compared."""
         batch = self.ours.encode_batch(texts, allow_special=True, offsets=True)
@@ -159,15 +170,17 @@ class Model:
             spans = batch.offsets[batch.bounds[row] : batch.bounds[row + 1]]
             assert encoding.offsets == list(zip(*spans.T.tolist(), strict=True)), ascii(text)
             if encoding.ids == old[0] and not self.drifts(text):
-                compare_details(text, encoding, spans, old, self.marker)
+                compare_details(text, encoding, spans, old, self.marker, self.ends_differently)
                 compared += 1
         return compared / len(texts)
 
 
-def compare_details(text, encoding, spans, old, marker):
+def compare_details(text, encoding, spans, old, marker, excused=None):
     ids, their_spans, words = old
     for token in np.flatnonzero((spans != their_spans).any(axis=1)):
         start, end = spans[token]
+        if excused and excused(text, end):
+            continue
         low = max(0, start - 8)
         assert ids[token] == marker and not text[start:end].strip(), (
             f"{encoding.tokens[token]!a} in {text[low : end + 8]!a}: "

@@ -53,8 +53,8 @@ def added(content, *flags):
     return {"id": 0, "content": content} | {name: name in flags for name in names}
 
 
-_MAP = charsmap({key.encode(): value.encode() for key, value in RULES.items()})
-PRECOMPILED = step("Precompiled", precompiled_charsmap=base64.b64encode(_MAP).decode())
+CHARSMAP = charsmap({key.encode(): value.encode() for key, value in RULES.items()})
+PRECOMPILED = step("Precompiled", precompiled_charsmap=base64.b64encode(CHARSMAP).decode())
 BERT_SPLIT, WHITESPACE_SPLIT = step("BertPreTokenizer"), step("WhitespaceSplit")
 NORMALIZERS = [
     *map(step, ["Lowercase", "NFC", "NFD", "NFKC", "NFKD", "StripAccents"]),
