@@ -18,6 +18,10 @@ Result = TypeVar("Result")
 SLICE = 1 << 17
 
 
+# In place of bounds, for a kernel that is given a single row.
+ONE_ROW = np.empty(0, np.int64).data
+
+
 class Slice(NamedTuple):
     """Neighbouring rows as one text. Row `i` starts at `bounds[i]`."""
 

@@ -102,8 +102,8 @@ def nbest(
     links: Int64s,
     paths: Int32s,
     path_bounds: Int64s,
-) -> None:
-    """Write the `width` best paths, one after another. There must be that many.
+) -> int:
+    """Write up to `width` best paths, one after another. Returns their number.
 
     Each node ranks its best partial paths in `width` slots of `scores` and `links`; `sizes`,
     which arrives zeroed, counts them. A link holds the path's last edge in its high half, and
@@ -113,7 +113,7 @@ def nbest(
     for edge in range(len(starts)):
         _merge(width, sizes, scores, links, starts[edge], ends[edge], edge, edge_scores[edge])
     length = path_bounds[0] = 0
-    for number in range(width):
+    for number in range(sizes[len(sizes) - 1]):
         node, rank = len(sizes) - 1, number
         while node > 0:
             link = links[node * width + rank]
@@ -122,6 +122,7 @@ def nbest(
             length += 1
         _reverse(paths, path_bounds[number], length)
         path_bounds[number + 1] = length
+    return sizes[len(sizes) - 1]
 
 
 @inlined
@@ -138,16 +139,26 @@ def _merge(
     """Merge the paths through `edge` into the ranking at its end: in place, from the worst up."""
     source, target = start * width, end * width
     new, old = sizes[start] - 1, sizes[end] - 1
-    if new < 0 or (old == width - 1 and scores[source] + score <= scores[target + old]):
-        return
-    sizes[end] = min(width, new + old + 2)
-    while new >= 0:
-        candidate, rank = scores[source + new] + score, new + old + 1
-        if old >= 0 and candidate > scores[target + old]:
-            candidate, link = scores[target + old], links[target + old]
-            old -= 1
-        else:
-            link = edge << 32 | new
-            new -= 1
-        if rank < width:
-            scores[target + rank], links[target + rank] = candidate, link
+    if new + old + 2 > width:
+        # Only so many survive. Counting them takes no unpredictable branch.
+        first = max(0, width - 1 - old)
+        survivors = first
+        for rank in range(first, new + 1):
+            survivors += scores[source + rank] + score > scores[target + width - 1 - rank]
+        new, old = survivors - 1, width - 1 - survivors
+    sizes[end] = new + old + 2
+    while new >= 0 and old >= 0:
+        candidate, held, held_link = (
+            scores[source + new] + score,
+            scores[target + old],
+            links[target + old],
+        )
+        moves_down, slot = candidate > held, target + new + old + 1
+        scores[slot] = held if moves_down else candidate
+        links[slot] = held_link if moves_down else edge << 32 | new
+        old, new = old - moves_down, new - 1 + moves_down
+    for rank in range(new + 1):
+        scores[target + rank], links[target + rank] = (
+            scores[source + rank] + score,
+            edge << 32 | rank,
+        )

@@ -1,11 +1,7 @@
 """From a text to the edges of its lattice."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from maxmunch.backends import NONE, Index, Searcher
 from maxmunch.blocks import BLOCK, Block, join_blocks, new_block
@@ -57,8 +53,8 @@ def _fill_edges(
 ) -> tuple[int, int, int]:
     """Write the edges of each word until the buffers are full: their count, and where to resume."""
     count = 0
-    while word < len(bounds) - 1:
-        end = bounds[word + 1]
+    while word < max(1, len(bounds) - 1):
+        end = bounds[word + 1] if len(bounds) else len(text)
         count, position = add_edges(
             index, unk_id, reach, text, position, end, starts, ends, ids, count
         )
@@ -68,21 +64,26 @@ def _fill_edges(
     return count, word, position
 
 
-def _blocks(
-    text: str, bounds: NDArray[np.int64], unk_id: int, searcher: Searcher
-) -> Iterator[Block]:
+def find_edges(text: str, bounds: Int64s, unk_id: int, searcher: Searcher) -> Block:
+    """The edges of `text`. None crosses one of `bounds`; without any, it is one word."""
     fill, index, reach = searcher.run(_fill_edges), searcher.index(text), searcher.keys.longest
     size = min(6 * len(text), BLOCK) + min(reach, len(text)) + 1
-    word = position = 0
-    while position < len(text):
+
+    def block_from(word: int, position: int) -> tuple[Block, int, int]:
         starts, ends, ids = new_block(size)
         count, word, position = fill(
             index, unk_id, reach, text, bounds, word, position, starts, ends, ids
         )
-        if count:
-            yield starts[:count], ends[:count], ids[:count]
+        return (starts[:count], ends[:count], ids[:count]), word, position
 
+    first = block_from(0, 0)
+    if first[2] == len(text):
+        return first[0]
 
-def find_edges(text: str, bounds: NDArray[np.int64], unk_id: int, searcher: Searcher) -> Block:
-    """The edges of `text`. None crosses one of `bounds`, which run from 0 to its length."""
-    return join_blocks(partial(_blocks, text, bounds, unk_id, searcher), len(text))
+    def blocks() -> Iterator[Block]:
+        block, word, position = first
+        while len(block[0]) or position < len(text):
+            yield block
+            block, word, position = block_from(word, position)
+
+    return join_blocks(blocks, len(text))

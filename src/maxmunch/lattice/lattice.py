@@ -16,10 +16,11 @@ from maxmunch.errors import LimitError
 from maxmunch.kernel import Runner
 from maxmunch.lattice import best, distribution
 from maxmunch.lattice.distribution import Seed, check_alpha, random_key
-from maxmunch.lattice.segmentation import Segmentation
+from maxmunch.lattice.segmentation import Paths, Segmentation
 from maxmunch.results import Matches, read_only
 
 MAX_PARTIAL_PATHS = 100_000_000
+_FEW_PATHS = 32
 _EDGE_COST = 500  # Nanoseconds that the interpreter spends on an edge.
 
 
@@ -81,9 +82,13 @@ class Lattice:
         n = check_integer("n", n, least=0)
         starts, ends, _ = self._edges
         nodes = len(self._text) + 1
-        counts = np.zeros(nodes, np.int64)
-        self._runner()(best.count_paths)(starts, ends, min(n, MAX_PARTIAL_PATHS + 1), counts)
-        width = min(n, counts.item(-1))
+        width = n
+        if (
+            n > _FEW_PATHS or n * nodes > MAX_PARTIAL_PATHS
+        ):  # Make no room for paths that do not exist.
+            counts = np.zeros(nodes, np.int64)
+            self._runner()(best.count_paths)(starts, ends, min(n, MAX_PARTIAL_PATHS + 1), counts)
+            width = counts.item(-1)
         if width == 0:
             return []
         if width * nodes > MAX_PARTIAL_PATHS:
@@ -94,8 +99,11 @@ class Lattice:
         slots = width * nodes
         rankings = np.zeros(nodes, np.int32), np.empty(slots), np.empty(slots, np.int64)
         paths, bounds = np.empty(slots, np.int32), np.empty(width + 1, np.int64)
-        self._runner(width)(best.nbest)(starts, ends, self._scores, width, *rankings, paths, bounds)
-        return [self._segmentation(paths[low:high]) for low, high in pairwise(bounds.tolist())]
+        search = self._runner(width)(best.nbest)
+        found = search(starts, ends, self._scores, width, *rankings, paths, bounds)
+        places = bounds[: found + 1].tolist()
+        shared = self._paths(paths[: places[-1]])
+        return [Segmentation(shared, low, high) for low, high in pairwise(places)]
 
     def sample(self, *, alpha: float = 1.0, seed: Seed = None) -> Segmentation:
         """A path drawn from the exact distribution. `seed` is an int or a NumPy generator."""
@@ -104,7 +112,7 @@ class Lattice:
         path = np.empty(len(self._text), np.int32)
         draw = self._runner()(distribution.draw_path)
         length = draw(starts, ends, choices, len(choices), 0, random_key(seed), path)
-        return self._segmentation(path[:length])
+        return Segmentation(self._paths(path[:length]), 0, length)
 
     def marginals(self, *, alpha: float = 1.0) -> NDArray[np.float64]:
         """For each edge, the probability that the path uses it."""
@@ -142,8 +150,8 @@ class Lattice:
     def _runner(self, passes: int = 1) -> Runner:
         return self._engine.runner(_EDGE_COST * passes * len(self._scores))
 
-    def _segmentation(self, path: NDArray[np.int32]) -> Segmentation:
-        return Segmentation(self._text, self._edges, self._scores, path)
+    def _paths(self, steps: NDArray[np.int32]) -> Paths:
+        return self._text, self._edges, self._scores, steps, self._edges[2].take(steps).data
 
     def _search(self, algorithm: Callable[..., int]) -> Segmentation:
         nodes = len(self._text) + 1
@@ -152,7 +160,7 @@ class Lattice:
         length = self._runner()(algorithm)(*self._graph, *scratch, path)
         if length < 0:
             raise Uncovered(self._text, ~length)
-        return self._segmentation(path[:length])
+        return Segmentation(self._paths(path[:length]), 0, length)
 
     def _choices(self, alpha: float) -> tuple[float, NDArray[np.float64]]:
         totals, choices = np.empty(len(self._text) + 1), np.empty(len(self._scores))

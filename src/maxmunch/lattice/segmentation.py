@@ -7,36 +7,41 @@ from numpy.typing import NDArray
 
 from maxmunch.blocks import Block
 
+# A lattice's text, edges and scores; then the steps of some paths, as edge numbers and as ids.
+Paths = tuple[str, Block, NDArray[np.float64], NDArray[np.int32], memoryview]
+
 
 class Segmentation:
     """Pieces that cover a text. Each unknown character is a piece of its own."""
 
-    def __init__(
-        self, text: str, edges: Block, scores: NDArray[np.float64], path: NDArray[np.int32]
-    ) -> None:
-        self._text, self._edges, self._scores, self._path = text, edges, scores, path
+    __slots__ = ("_high", "_low", "_paths")
+
+    def __init__(self, paths: Paths, low: int, high: int) -> None:
+        self._paths, self._low, self._high = paths, low, high
+
+    def _along(self, column: NDArray[Any]) -> NDArray[Any]:
+        return column.take(self._paths[3][self._low : self._high])
 
     @property
     def ids(self) -> list[int]:
-        ids: list[int] = self._edges[2].take(self._path).tolist()
-        return ids
+        return self._paths[4][self._low : self._high].tolist()
 
     @property
     def spans(self) -> list[tuple[int, int]]:
-        starts, ends, _ = self._edges
-        return list(zip(starts.take(self._path).data, ends.take(self._path).data, strict=True))
+        starts, ends, _ = self._paths[1]
+        return list(zip(self._along(starts).data, self._along(ends).data, strict=True))
 
     @property
     def pieces(self) -> list[str]:
-        return [self._text[start:end] for start, end in self.spans]
+        return [self._paths[0][start:end] for start, end in self.spans]
 
     @property
     def score(self) -> float:
         """The sum of the pieces' scores, added from left to right as the search adds them."""
-        return self._scores.take(self._path).cumsum().item(-1) if len(self._path) else 0.0
+        return float(self._along(self._paths[2]).cumsum()[-1]) if len(self) else 0.0
 
     def __len__(self) -> int:
-        return len(self._path)
+        return self._high - self._low
 
     def __eq__(self, other: Any) -> bool:
         if not isinstance(other, Segmentation):
@@ -47,9 +52,13 @@ class Segmentation:
         return hash(tuple(self.pieces))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        edges = tuple(column.take(self._path) for column in self._edges)
-        path = np.arange(len(self._path), dtype=np.int32)
-        return Segmentation, (self._text, edges, self._scores.take(self._path), path)
+        text, edges, scores, *_ = self._paths
+        return _whole_path, (text, tuple(map(self._along, edges)), self._along(scores))
 
     def __repr__(self) -> str:
         return f"Segmentation(pieces={self.pieces}, score={self.score:.6g})"
+
+
+def _whole_path(text: str, edges: Block, scores: NDArray[np.float64]) -> Segmentation:
+    steps = np.arange(len(scores), dtype=np.int32)
+    return Segmentation((text, edges, scores, steps, edges[2].data), 0, len(steps))

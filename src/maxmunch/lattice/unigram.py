@@ -13,7 +13,7 @@ from maxmunch.backends import NONE, Backend, Engine, Keys
 from maxmunch.checks import check_collection, check_integer, check_real, check_text
 from maxmunch.lattice.edges import find_edges
 from maxmunch.lattice.lattice import Lattice, Uncovered
-from maxmunch.rows import Rows, cut_rows, map_slices
+from maxmunch.rows import ONE_ROW, Rows, cut_rows, map_slices
 
 UNKNOWN_PENALTY = 10.0
 
@@ -69,11 +69,10 @@ class Unigram:
             (
                 lattice.viterbi(),
                 lattice.fewest(),
-                lattice.nbest(1),
+                lattice.nbest(100),
                 lattice.sample(),
                 lattice.entropy(),
             )
-            find_edges(" ", np.array((0, 1), np.int64), NONE, self._engine.searchers[0])
 
     def _check_id(self, name: str, number: int) -> int:
         number = check_integer(name, number, least=0)
@@ -83,7 +82,7 @@ class Unigram:
 
     def lattice(self, text: str) -> Lattice:
         """Every piece at every position of `text`, which is taken as it is: not normalized."""
-        return self._lattice(check_text(text, str), np.array((0, len(text)), np.int64))
+        return self._lattice(check_text(text, str), ONE_ROW)
 
     def encode(self, text: str) -> list[int]:
         """The ids of the best path, with one unknown id for each run of unknown characters."""
@@ -115,7 +114,7 @@ class Unigram:
             counts += part
         return counts
 
-    def _lattice(self, text: str, bounds: NDArray[np.int64]) -> Lattice:
+    def _lattice(self, text: str, bounds: Any) -> Lattice:
         edges = self._engine.run(find_edges, text, bounds, self._unk_id)
         lattice = Lattice(text, edges, self._scores.take(edges[2]), self._engine)
         if self._unk_id == NONE:

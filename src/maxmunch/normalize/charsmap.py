@@ -1,15 +1,21 @@
 """SentencePiece's character map: the longest rule at each position, from a trie over UTF-8."""
 
-import numpy as np
+from functools import lru_cache
 
+import numpy as np
+from numpy.typing import NDArray
+
+from maxmunch import unicode
 from maxmunch.backends import Index, Keys
 from maxmunch.backends.standalone import standalone_index
-from maxmunch.formats.charsmap import parse_charsmap
+from maxmunch.formats.charsmap import changeable_characters, parse_charsmap
 from maxmunch.formats.description import Precompiled
-from maxmunch.kernel import Int32s, Struct, UInt32s, inlined, kernel
+from maxmunch.kernel import Int32s, Struct, UInt16s, UInt32s, inlined, kernel
 from maxmunch.normalize.tape import Tape
 
 _DEAD = -1
+# In a normalizer's own table of classes, this bit marks what the character map may change.
+MAPPED = unicode.PYTHON_SPACE
 
 
 class Rules(Struct):
@@ -20,6 +26,17 @@ class Rules(Struct):
     starts: Int32s
     protects: bool
     protected: Index  # Strings that pass unchanged.
+
+
+@lru_cache(maxsize=4)
+def classes_for(step: Precompiled | None) -> NDArray[np.uint16]:
+    if step is None:
+        return unicode.classes()
+    if step.protected:  # Any character may begin a string that shields others.
+        return unicode.classes() | np.uint16(MAPPED)
+    classes = unicode.classes() & ~np.uint16(MAPPED)
+    classes[changeable_characters(step.charsmap)] |= MAPPED
+    return classes
 
 
 def make_rules(step: Precompiled | None, compiled: bool) -> Rules:
@@ -67,10 +84,14 @@ def follow(units: UInt32s, node: int, character: int) -> int:
 
 
 @kernel
-def apply_rules(rules: Rules, tape: Tape, low: int, high: int, top: int) -> int:
+def apply_rules(rules: Rules, classes: UInt16s, tape: Tape, low: int, high: int, top: int) -> int:
     """The nth character of a replacement has the origin of the nth replaced, or of the last."""
     units = rules.units
     while low < high:
+        character = tape.characters[low]
+        if not (classes[character] | classes[tape.characters[min(low + 1, high - 1)]]) & MAPPED:
+            top, low = tape.put(top, character, tape.origins[low]), low + 1
+            continue
         if rules.protects:
             _, stop = rules.protected.longest(tape.characters, low, high)
             if stop > low:

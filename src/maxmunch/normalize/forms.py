@@ -66,8 +66,12 @@ def replace_each(table: Replacements, tape: Tape, low: int, high: int, top: int)
 
 @kernel
 def reorder(marks: Marks, tape: Tape, low: int, high: int, top: int) -> None:
-    """Sort each run of marks by combining class, in place. Origins stay put, and so in order."""
-    characters, ranks = tape.characters, marks.combining_classes
+    """Sort each run of marks by combining class, in place.
+
+    Origins stay in order: a mark that came out of the character before it shares the origin of
+    whatever is now before it, and the others take theirs in turn.
+    """
+    characters, origins, ranks = tape.characters, tape.origins, marks.combining_classes
     place = low + 1
     while place < high:
         if not 0 < ranks[characters[place]] < ranks[characters[place - 1]]:
@@ -80,12 +84,19 @@ def reorder(marks: Marks, tape: Tape, low: int, high: int, top: int) -> None:
             place += 1
         # A pass for each class that occurs, of which there are under 60: linear in any run.
         end, rank = tape.copy(first, place, top), 0
+        before = origins[first - 1] if first > low else -1
+        origin, turn = before, top
         while first < place:
             following = 256
             for source in range(top, end):
                 found = ranks[characters[source]]
                 if found == rank:
+                    if origins[source] != (origins[source - 1] if source > top else before):
+                        while turn < end - 1 and origins[turn] == origin:
+                            turn += 1
+                        origin = origins[turn]
                     characters[first] = characters[source]
+                    origins[first] = origin if origin >= 0 else origins[top]
                     first += 1
                 elif found > rank:
                     following = min(following, found)

@@ -8,10 +8,11 @@ import numpy as np
 from maxmunch import unicode
 from maxmunch.errors import ModelError
 from maxmunch.formats import description as spec
+from maxmunch.formats.charsmap import changeable_characters
 from maxmunch.formats.patterns import compile_pattern
 from maxmunch.kernel import Int32s, Int64s, OutOfRoom, Struct, UInt16s, kernel
 from maxmunch.normalize import edits, forms
-from maxmunch.normalize.charsmap import Rules, apply_rules, make_rules
+from maxmunch.normalize.charsmap import MAPPED, Rules, apply_rules, classes_for, make_rules
 from maxmunch.normalize.forms import SPACE, Marks, Replacements
 from maxmunch.normalize.tape import Tape, make_tape
 from maxmunch.text import from_units
@@ -20,6 +21,7 @@ from maxmunch.unicode import WHITESPACE
 CLEAN, DROP, LOWER, NFD, NFKD, REORDER, COMPOSE, CHARSMAP = range(8)
 STRIP, PREPEND, REPLACE, RUNS, REGEX = range(8, 13)
 # A step is its stage, the classes that it can change (or ALWAYS), and three arguments.
+# Spaces are so common that they do not count towards those classes.
 STEP = 5
 ALWAYS = 1 << 16
 
@@ -59,7 +61,7 @@ class Normalizer(Struct):
         stage, trigger = steps[step], steps[step + 1]
         first, second, third = steps[step + 2], steps[step + 3], steps[step + 4]
         if stage == CHARSMAP:
-            top = apply_rules(self.rules, tape, low, high, top)
+            top = apply_rules(self.rules, classes, tape, low, high, top)
         elif stage == CLEAN:
             top = forms.clean(classes, trigger, tape, low, high, top)
         elif stage == DROP:
@@ -151,8 +153,8 @@ class _Program:
                 yield LOWER, unicode.HAS_LOWER
             case spec.StripAccents():
                 yield DROP, unicode.MARK
-            case spec.Precompiled():
-                yield CHARSMAP, ALWAYS
+            case spec.Precompiled(charsmap):
+                yield CHARSMAP, ALWAYS if SPACE in changeable_characters(charsmap) else MAPPED
             case spec.Strip(left, right):
                 yield STRIP, ALWAYS, left, right
             case spec.Prepend(text):
@@ -176,18 +178,20 @@ def make_normalizer(normalizers: Sequence[spec.Normalizer], compiled: bool) -> N
     if len(charsmaps) > 1:
         raise ModelError("two different Precompiled normalizers in one model are not supported")
 
+    charsmap = next(iter(charsmaps), None)
+
     def table(stage: int, name: Literal["lower", "nfd", "nfkd"]) -> Replacements:
         return Replacements(*unicode.mapping(name)) if stage in stages else forms.NO_REPLACEMENTS
 
     fields: Any = (
         np.array([(*step, 0, 0, 0)[:STEP] for step in program.steps], np.int64).ravel(),
         np.array(program.literals, np.int32),
-        unicode.classes(),
+        classes_for(charsmap),
         table(LOWER, "lower"),
         table(NFD, "nfd"),
         table(NFKD, "nfkd"),
         forms.load_marks() if REORDER in stages else forms.NO_MARKS,
-        make_rules(next(iter(charsmaps), None), compiled),
+        make_rules(charsmap, compiled),
     )
     if program.patterns:
         fields += (program.patterns,)

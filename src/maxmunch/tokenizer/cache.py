@@ -10,7 +10,7 @@ from typing import Any
 
 from maxmunch.added.flags import next_token
 from maxmunch.backends import NONE
-from maxmunch.kernel import Int64s, OutOfRoom, inlined, kernel, unit
+from maxmunch.kernel import Int64s, inlined, kernel, unit
 from maxmunch.kernel.bits import (
     LANES,
     lanes_between,
@@ -27,7 +27,7 @@ from maxmunch.normalize.tape import START, span
 from maxmunch.tokenizer.chunks import GAP, PUNCTUATION, Cuts
 from maxmunch.tokenizer.models import Model
 from maxmunch.tokenizer.pipeline import Pipeline, emit_added, encode_chunk
-from maxmunch.tokenizer.worker import MAX_UNITS, SLOT, SLOTS, WINDOW, Cache, Worker
+from maxmunch.tokenizer.worker import MAX_UNITS, SLOT, SLOTS, WINDOW, Cache, OutputFull, Worker
 
 # What a caller needs: only ids; their spans too; or every chunk worked out afresh, which also
 # marks the tokens that begin words.
@@ -71,7 +71,8 @@ def encode_rows(
             )
             if token != NONE and count < limit:
                 origin = span(end - zero, after - zero)
-                count = emit_added(pipeline, worker, text, zero, token, origin, count)
+                tokens = emit_added(pipeline, worker, text, zero, token, origin, 0)
+                count = worker.keep(tokens, need != IDS, count)
             position = after
         if len(bounds):
             id_bounds[row + 1] = count
@@ -105,14 +106,14 @@ def _encode_stretch(
                 stop = base + cuts[chunk + 1]
             else:
                 break
-            first = count
-            count, position, holds = encode_chunk(
-                pipeline, model, worker, text, zero, position, stop, end, count
+            tokens, position, holds = encode_chunk(
+                pipeline, model, worker, text, zero, position, stop, end
             )
+            count = worker.keep(tokens, need != IDS, count)
             if chunks == 0:
                 break
             if holds and position == stop:
-                _store(worker, chunk, base - zero, first, count)
+                _store(worker, chunk, base - zero, tokens)
             while chunk < chunks and base + cuts[chunk] < position:
                 chunk += 1
             if chunk == chunks:
@@ -169,8 +170,8 @@ def _take_hits(
 ) -> tuple[int, int]:
     """Append the tokens of chunks until one is not in the cache. Returns it, and the count."""
     cache, slots = worker.cache, worker.cache.slots
-    if count + (_MAX_TOKENS + 1) * (chunks - chunk) > len(worker.ids):
-        raise OutOfRoom
+    if count + (_MAX_TOKENS + 1) * (chunks - chunk) > len(worker.output):
+        raise OutputFull
     id_mask = load_wide(cache.masks, len(cache.masks) - 32)
     while chunk < chunks:
         prefetch(slots, cache.places[chunk + _AHEAD])
@@ -183,13 +184,13 @@ def _take_hits(
                 store_wide(slots, half, load_wide(slots, half + SLOT))
                 store_wide(slots, half + SLOT, held)
         # Copying too many is cheaper than a loop whose length cannot be predicted.
-        store_wide(worker.ids, count, load_wide(slots, slot + _TOKENS) & id_mask)
+        store_wide(worker.output, count, load_wide(slots, slot + _TOKENS) & id_mask)
         tokens = slots[slot + _COUNT]
         if with_spans:
             start = offset + cache.cuts[chunk]
             for number in range(tokens):
                 token = slots[slot + _TOKENS + number]
-                worker.spans[count + number] = span(
+                worker.output_spans[count + number] = span(
                     start + (token >> 24 & 15), start + (token >> 28)
                 )
         count += tokens
@@ -198,10 +199,10 @@ def _take_hits(
 
 
 @kernel
-def _store(worker: Worker, chunk: int, offset: int, first: int, count: int) -> None:
+def _store(worker: Worker, chunk: int, offset: int, tokens: int) -> None:
     cache, slots = worker.cache, worker.cache.slots
     start, stop, slot = cache.cuts[chunk], cache.cuts[chunk + 1], cache.places[chunk]
-    if stop - start > MAX_UNITS or count - first > _MAX_TOKENS:
+    if stop - start > MAX_UNITS or tokens > _MAX_TOKENS:
         return
     for place in range(start, stop):
         if cache.units[place] == _TOO_WIDE:
@@ -209,8 +210,8 @@ def _store(worker: Worker, chunk: int, offset: int, first: int, count: int) -> N
     if slots[slot + _TOKENS - 1]:  # This word holds the key's length.
         slot += SLOT
     store_wide(slots, slot, _key(cache, chunk))
-    slots[slot + _COUNT] = count - first
-    for number in range(count - first):
-        origin = worker.spans[first + number] - span(offset + start, offset + start)
+    slots[slot + _COUNT] = tokens
+    for number in range(tokens):
+        origin = worker.spans[number] - span(offset + start, offset + start)
         place = origin >> 32 << 28 | (origin & START) << 24
-        slots[slot + _TOKENS + number] = place | worker.ids[first + number]
+        slots[slot + _TOKENS + number] = place | worker.ids[number]

@@ -52,9 +52,15 @@ class Cuts(Struct):
 
 
 def plan_cuts(
-    description: spec.Description, normalizer: Normalizer, normalized: dict[str, AddedToken]
+    description: spec.Description,
+    normalizer: Normalizer,
+    normalized: dict[str, AddedToken],
+    trims: bool,
 ) -> Cuts:
-    """`normalized` holds the tokens of the second pass, by their normalized text."""
+    """`normalized` holds the tokens of the second pass, by their normalized text.
+
+    `trims`: the spans of some pieces are trimmed, which depends on their place in the row.
+    """
     normalizers, splitters = description.normalizers, description.splitters
     drops_whitespace, marker = _whitespace_handling(splitters)
     if drops_whitespace:
@@ -79,7 +85,7 @@ def plan_cuts(
         at_line_ends=all(map(stays_a_gap, GAPS)),
         at_punctuation=is_bert,
         need_solid_end=not drops_whitespace,
-        cacheable=at_spaces and not knows_first,
+        cacheable=at_spaces and not knows_first and not trims,
     )
 
 

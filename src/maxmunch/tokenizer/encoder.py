@@ -16,19 +16,20 @@ from maxmunch.errors import LimitError
 from maxmunch.formats import description as spec
 from maxmunch.kernel import OutOfRoom, Runner, compiled, interpreted
 from maxmunch.normalize import make_normalizer
-from maxmunch.normalize.tape import MAX_TEXT
-from maxmunch.rows import SLICE
+from maxmunch.normalize.tape import MAX_TEXT, span
+from maxmunch.rows import ONE_ROW, SLICE
+from maxmunch.text import from_units
 from maxmunch.tokenizer.cache import IDS, encode_rows
 from maxmunch.tokenizer.chunks import plan_cuts
 from maxmunch.tokenizer.models import Pieces, Sampler, Speller, Unencodable, make_model
-from maxmunch.tokenizer.pipeline import Pipeline
+from maxmunch.tokenizer.pipeline import BY_TEXT, Pipeline
 from maxmunch.tokenizer.splitter import make_splitter
-from maxmunch.tokenizer.worker import SLOTS, Worker, make_cache, make_worker
+from maxmunch.tokenizer.worker import SLOTS, OutputFull, Worker, make_cache, make_worker
+from maxmunch.unicode import WHITESPACE, classes
 
 Result = TypeVar("Result")
 Method = Literal["best", "sample", "spell"]
 
-ONE_ROW = np.empty(0, np.int64).data
 _USUAL_TOKENS, _USUAL_CHARACTERS = 2 * SLICE, 1 << 15
 _MAX_CHARACTERS = 2**31 - 2
 _MAX_ENCODERS = 8
@@ -52,6 +53,7 @@ class Tables:
         ]
         is_used = any(markers) or isinstance(self.model, Pieces)
         self.marker_id = keys.values.item(found[0]) if found and is_used else NONE
+        self.trims = _spaces_to_trim(description, keys)
         self._encoders: dict[frozenset[str], Encoder] = {}
         self._pools: dict[tuple[int | None, ...], list[Worker]] = {}
         self.default = Encoder(self, frozenset())
@@ -72,6 +74,23 @@ class Tables:
         return self._pools.setdefault(normalized_ids, [])
 
 
+def _spaces_to_trim(description: spec.Description, keys: Keys) -> NDArray[np.int64]:
+    """By id, as a span: how many spaces begin and end a piece. Empty if none are to be trimmed."""
+    model, trims = description.model, {}
+    if description.template.trim_offsets:
+        # RobertaProcessing also takes the byte-level spelling of a space for one.
+        spaces = "Ġ" + from_units(np.flatnonzero(classes() & WHITESPACE).astype(np.int32))
+        for piece, number in zip(keys.strings, keys.values.tolist(), strict=True):
+            if piece[0] in spaces or piece[-1] in spaces:
+                kept = len(piece.lstrip(spaces)), len(piece.rstrip(spaces))
+                trims[number] = span(len(piece) - kept[0], len(piece) - kept[1])
+        if isinstance(model, spec.UnigramModel) and model.unk_id is not None:
+            trims[model.unk_id] = BY_TEXT
+    table = np.zeros(max(trims, default=-1) + 1, np.int64)
+    table[list(trims)] = list(trims.values())
+    return table
+
+
 class Encoder:
     def __init__(self, tables: Tables, allowed: frozenset[str]) -> None:
         description, self.tables = tables.description, tables
@@ -89,9 +108,12 @@ class Encoder:
             normalized_index=standalone_index(Keys(list(normalized)), tables.is_compiled),
             normalized_flags=make_flags(list(normalized.values())),
             splitter=make_splitter(description.splitters),
-            cuts=plan_cuts(description, tables.plain_normalizer, normalized),
+            cuts=plan_cuts(description, tables.plain_normalizer, normalized, len(tables.trims) > 0),
             marker=ord(tables.marker),
             marker_id=tables.marker_id,
+            marks_deleted_text=description.splitters[:1]
+            == (spec.SentencePieceSpaces(tables.marker, True, False),),
+            trims=tables.trims,
             trim_offsets=description.template.trim_offsets,
             keep_first_space=description.template.add_prefix_space,
         )
@@ -106,22 +128,22 @@ class Encoder:
     def ids(self, text: str, most: int) -> list[int]:
         """The first `most` ids of one text: the short way that `Tokenizer.encode` takes."""
         if len(text) < SLICE:
-            worker: Any = self._take()
+            worker = self._take()
+            output: Any = worker.output
             try:
                 count = self._encode(
                     self._pipeline, self._model, worker, text, ONE_ROW, IDS, most, 0, ONE_ROW
                 )
-                ids: list[int] = worker.ids[: count if count < most else most].tolist()
-                return ids
+                return output[: count if count < most else most].tolist()  # type: ignore[no-any-return]
             except (OutOfRoom, Unencodable):
                 pass
             finally:
                 self._idle.append(worker)
-        bounds = np.array((0, len(text)), np.int64)
-        ids = self.encode(
-            text, bounds, IDS, most, lambda ids, _, bounds: ids[: min(bounds[-1], most)].tolist()
-        )
-        return ids
+
+        def finish(ids: memoryview, spans: memoryview, bounds: NDArray[np.int64]) -> list[int]:
+            return ids[: min(bounds[-1], most)].tolist()
+
+        return self.encode(text, np.array((0, len(text)), np.int64), IDS, most, finish)
 
     def encode(
         self,
@@ -144,22 +166,20 @@ class Encoder:
         worker = usual = self._take()
         tokens, characters = _USUAL_TOKENS, _USUAL_CHARACTERS
         try:
-            if len(text) > tokens:
-                worker = make_worker(
-                    usual.cache, tokens := len(text) + _USUAL_CHARACTERS, characters
-                )
             while True:
                 try:
                     worker.alpha[0] = alpha
                     if len(bounds) > 1:
                         run(self._pipeline, model, worker, text, bounds, need, most, key, id_bounds)
-                    return finish(worker.ids, worker.spans, id_bounds)
+                    return finish(worker.output, worker.output_spans, id_bounds)
+                except OutputFull:
+                    tokens = max(2 * tokens, len(text) // 3)
                 except OutOfRoom:
                     if characters == _MAX_CHARACTERS:
                         raise LimitError("a word is too long for the tokenizer's buffers") from None
                     characters = min(4 * characters, _MAX_CHARACTERS)
-                    tokens = max(tokens, min(2 * tokens, 8 * len(text)), characters)
-                    worker = make_worker(usual.cache, tokens, characters)
+                del worker
+                worker = make_worker(usual.cache, tokens, characters, need != IDS)
         except Unencodable:
             raise ValueError(
                 "the text has a character that no piece covers, and the model has no unk_id"

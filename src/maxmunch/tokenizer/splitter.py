@@ -1,6 +1,7 @@
 """Splitters: stages that mark where words begin. Each works within the words left so far."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import assert_never
 
 import numpy as np
@@ -42,7 +43,9 @@ class Splitter(Struct):
                 end = _split(classes, one, two, three, steps[step + 4], tape, low, high, top)
             elif steps[step] == METASPACE:
                 opens = opens and (step == 0 or tape.origins[low] & BEGINS - 1 == 0)
-                end = _mark_spaces(classes, one, two, three, opens, tape, low, high, top)
+                end = _mark_spaces(
+                    classes, one, two, three, steps[step + 4], opens, tape, low, high, top
+                )
             else:
                 end = _escape_spaces(one, two, three, tape, low, high, top)
             low, high, top = top, end, end
@@ -87,13 +90,17 @@ def _mark_spaces(
     marker: int,
     prepend: int,
     any_whitespace: int,
+    cut: int,
     opens: bool,
     tape: Tape,
     low: int,
     high: int,
     top: int,
 ) -> int:
-    """Metaspace. A marker that is added has the origin of the character after it."""
+    """Metaspace. A marker that is added has the origin of the character after it.
+
+    `cut` is BEGINS if each marker begins a word, and otherwise 0.
+    """
     begins, owed = 0, False
     first = top
     for place in range(low, high):
@@ -107,7 +114,8 @@ def _mark_spaces(
             continue
         character = marker if character == SPACE else character
         if owed and character != marker:
-            top, begins = tape.put(top, marker, origin | begins), 0
+            top, begins = tape.put(top, marker, origin | begins | cut), 0
+        begins |= cut if character == marker else 0
         top, begins, owed = tape.put(top, character, origin | begins), 0, False
     return top
 
@@ -160,5 +168,12 @@ def _step_of(splitter: spec.Splitter) -> tuple[int, ...]:
 
 
 def make_splitter(splitters: Sequence[spec.Splitter]) -> Splitter:
-    steps = np.array([_step_of(splitter) for splitter in splitters], np.int64)
-    return Splitter(steps.ravel(), unicode.classes())
+    steps: list[tuple[int, ...]] = []
+    for before, splitter in pairwise([None, *splitters]):
+        if isinstance(before, spec.Metaspace) and splitter == spec.Split(
+            before.marker, "MergedWithNext"
+        ):
+            steps[-1] = *steps[-1][:-1], BEGINS  # The usual pair takes one pass.
+        elif splitter:
+            steps.append(_step_of(splitter))
+    return Splitter(np.array(steps, np.int64).ravel(), unicode.classes())

@@ -70,6 +70,8 @@ class Tokenizer:
         self._tables = Tables(description, self._keys, now)
         if now:
             self.encode_batch([""])
+        if backend == "compiled":
+            self._vocabulary.warm_up()
 
     @classmethod
     def from_file(

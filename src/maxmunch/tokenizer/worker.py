@@ -23,6 +23,10 @@ MAX_UNITS = 15
 SLOTS = 1 << 17
 
 
+class OutputFull(OutOfRoom):
+    """It is the output that is too small, not the scratch space."""
+
+
 class Cache(Struct):
     """The tokens of short chunks, in 8 MB, and the buffers that lookups use."""
 
@@ -56,7 +60,10 @@ def make_cache(slots: int) -> Cache:
 class Worker(Struct):
     cache: Cache
     tape: Tape
-    # The tokens so far, and their origins.
+    # The tokens of the rows so far; their spans only if a caller needs them.
+    output: Int32s
+    output_spans: Int64s
+    # The tokens of one chunk, and their origins.
     ids: Int32s
     spans: Int64s
     stops: Int32s  # Where each WordPiece token ends on the tape.
@@ -80,15 +87,28 @@ class Worker(Struct):
         self.ids[count], self.spans[count] = token, origin
         return count + 1
 
+    @kernel
+    def keep(self, tokens: int, with_spans: bool, count: int) -> int:
+        """Append the chunk's tokens to the `count` in the output. Returns the new count."""
+        if count + tokens > len(self.output):
+            raise OutputFull
+        for token in range(tokens):
+            self.output[count + token] = self.ids[token]
+            if with_spans:
+                self.output_spans[count + token] = self.spans[token]
+        return count + tokens
 
-def make_worker(cache: Cache, tokens: int, characters: int) -> Worker:
+
+def make_worker(cache: Cache, tokens: int, characters: int, with_spans: bool = True) -> Worker:
     """Memory that is never written costs nothing, so every model gets all the buffers."""
     return Worker(
         cache=cache,
         tape=make_tape(characters),
-        ids=np.empty(tokens, np.int32),
-        spans=np.empty(tokens, np.int64),
-        stops=np.empty(tokens, np.int32),
+        output=np.empty(tokens, np.int32),
+        output_spans=np.empty(tokens if with_spans else 1, np.int64),
+        ids=np.empty(characters, np.int32),
+        spans=np.empty(characters, np.int64),
+        stops=np.empty(characters, np.int32),
         starts=np.empty(characters, np.int64),
         ends=np.empty(characters, np.int64),
         pieces=np.empty(characters, np.int32),

@@ -86,8 +86,6 @@ class Automaton(Struct):
             value = rows[state + VALUE]
             starts[count], ends[count], ids[count] = start, position, value
             count += value >= 0
-            if rows[state + BASE] == 0:
-                return count
         if limit < end:
             raise TooDeep
         return count

@@ -37,7 +37,7 @@ class Guesses(Struct):
 
 @kernel
 def _slot(word: int) -> int:
-    return wrap(word * 0x2545F4914F6CDD1D) >> 64 - _SLOT_BITS & 2**_SLOT_BITS - 1
+    return wrap(word * 0x2545F4914F6CDD1D) >> 64 - _SLOT_BITS & (1 << _SLOT_BITS) - 1
 
 
 def make_guesses(keys: Keys, worthwhile: bool) -> Guesses:
