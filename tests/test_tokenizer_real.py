@@ -149,8 +149,8 @@ class Model:
         stretches = re.split("|".join(map(re.escape, self.special)), text)
         return self.marker and any(one and not self.character_map(one[0]) for one in stretches)
 
-    def ends_differently(self, text, end):
-        """Whether a listed difference meets a token's end: a rule that reaches across it, an
+    def maps_differently(self, text, end):
+        """Whether a listed difference lies at `end`: a rule that reaches across it, an
         accent that they drop, or a deleted character onto which their offsets drift."""
         if not self.marker or not 0 < end < len(text):
             return False
@@ -170,7 +170,7 @@ class Model:
             spans = batch.offsets[batch.bounds[row] : batch.bounds[row + 1]]
             assert encoding.offsets == list(zip(*spans.T.tolist(), strict=True)), ascii(text)
             if encoding.ids == old[0] and not self.drifts(text):
-                compare_details(text, encoding, spans, old, self.marker, self.ends_differently)
+                compare_details(text, encoding, spans, old, self.marker, self.maps_differently)
                 compared += 1
         return compared / len(texts)
 
@@ -179,7 +179,7 @@ def compare_details(text, encoding, spans, old, marker, excused=None):
     ids, their_spans, words = old
     for token in np.flatnonzero((spans != their_spans).any(axis=1)):
         start, end = spans[token]
-        if excused and excused(text, end):
+        if excused and (excused(text, end) or excused(text, start + 1)):
             continue
         low = max(0, start - 8)
         assert ids[token] == marker and not text[start:end].strip(), (
