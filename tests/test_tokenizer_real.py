@@ -12,11 +12,11 @@ import random
 import re
 import subprocess
 import sys
-import unicodedata
 from pathlib import Path
 
 import numpy as np
 import pytest
+import regex
 import sentencepiece
 import tokenizer_files as files
 import tokenizers
@@ -156,7 +156,7 @@ class Model:
             return False
         last, following = map(self.character_map, text[end - 1 : end + 1])
         joined = self.character_map(text[end - 1 : end + 1]) != last + following
-        dropped = last != text[end - 1] and unicodedata.category(text[end]).startswith("M")
+        dropped = last != text[end - 1] and regex.fullmatch(r"\X", text[end - 1 : end + 1])
         return joined or dropped or (len(last) > 1 and not following)
 
     def check_offsets(self, texts, old_tokenizers):
