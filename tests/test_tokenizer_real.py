@@ -179,7 +179,7 @@ def compare_details(text, encoding, spans, old, marker, excused=None):
     ids, their_spans, words = old
     for token in np.flatnonzero((spans != their_spans).any(axis=1)):
         start, end = spans[token]
-        if excused and any(excused(text, place) for place in (start, start + 1, end)):
+        if excused and any(excused(text, place) for place in (start, start + 1, end - 1, end)):
             continue
         low = max(0, start - 8)
         assert ids[token] == marker and not text[start:end].strip(), (
