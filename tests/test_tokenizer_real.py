@@ -149,15 +149,21 @@ class Model:
         stretches = re.split("|".join(map(re.escape, self.special)), text)
         return self.marker and any(one and not self.character_map(one[0]) for one in stretches)
 
-    def maps_differently(self, text, end):
-        """Whether a listed difference lies at `end`: a rule that reaches across it, an
-        accent that they drop, or a deleted character onto which their offsets drift."""
-        if not self.marker or not 0 < end < len(text):
+    def maps_differently(self, text, start, end):
+        """Whether the span touches a cluster that they map otherwise than by the longest rule,
+        or ends at a deleted character, onto which their offsets drift after an expansion."""
+        if not self.marker:
             return False
-        last, following = map(self.character_map, text[end - 1 : end + 1])
-        joined = self.character_map(text[end - 1 : end + 1]) != last + following
-        dropped = last != text[end - 1] and regex.fullmatch(r"\X", text[end - 1 : end + 1])
-        return joined or dropped or (len(last) > 1 and not following)
+        mapped = self.character_map
+        for match in regex.finditer(r"\X", text):
+            if match.start() <= end and start < match.end():
+                cluster, theirs = match[0], "".join(map(mapped, match[0]))
+                if len(cluster.encode()) < 6:
+                    prefixes = (cluster[:size] for size in range(1, len(cluster) + 1))
+                    theirs = next((mapped(one) for one in prefixes if mapped(one) != one), theirs)
+                if theirs != mapped(cluster):
+                    return True
+        return 0 < end < len(text) and len(mapped(text[end - 1])) > 1 and not mapped(text[end])
 
     def check_offsets(self, texts, old_tokenizers):
         """Returns the share of texts that could be compared."""
@@ -179,7 +185,7 @@ def compare_details(text, encoding, spans, old, marker, excused=None):
     ids, their_spans, words = old
     for token in np.flatnonzero((spans != their_spans).any(axis=1)):
         start, end = spans[token]
-        if excused and any(excused(text, place) for place in (start, start + 1, end - 1, end)):
+        if excused and excused(text, start, end):
             continue
         low = max(0, start - 8)
         assert ids[token] == marker and not text[start:end].strip(), (
