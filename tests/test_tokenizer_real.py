@@ -5,6 +5,7 @@ MAXMUNCH_DOCUMENTS=n keeps n documents of each text, for a quick run.
 
 import base64
 import functools
+import itertools
 import json
 import math
 import os
@@ -151,7 +152,7 @@ class Model:
 
     def maps_differently(self, text, start, end):
         """Whether the span touches a cluster that they map otherwise than by the longest rule,
-        or ends at a deleted character, onto which their offsets drift after an expansion."""
+        or a deleted character, onto which their offsets drift after an expansion."""
         if not self.marker:
             return False
         mapped = self.character_map
@@ -163,7 +164,8 @@ class Model:
                     theirs = next((mapped(one) for one in prefixes if mapped(one) != one), theirs)
                 if theirs != mapped(cluster):
                     return True
-        return 0 < end < len(text) and len(mapped(text[end - 1])) > 1 and not mapped(text[end])
+        pairs = itertools.pairwise(text[start : end + 1])
+        return any(len(mapped(one)) > 1 and not mapped(following) for one, following in pairs)
 
     def check_offsets(self, texts, old_tokenizers):
         """Returns the share of texts that could be compared."""
