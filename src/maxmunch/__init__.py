@@ -7,8 +7,11 @@ from maxmunch.errors import LimitError, ModelError
 from maxmunch.formats import AddedToken
 from maxmunch.lattice import Lattice, Segmentation, Unigram
 from maxmunch.matcher import Matcher
+from maxmunch.radix import Prefix, RadixTree
 from maxmunch.results import Match, Matches
 from maxmunch.segmenter import Segmenter, tokenize
+from maxmunch.stops import StopScanner
+from maxmunch.streams import Stream
 from maxmunch.tokenizer import Encoding, Tokenizer
 from maxmunch.trie import Trie
 
@@ -26,8 +29,12 @@ __all__ = [
     "Matcher",
     "Matches",
     "ModelError",
+    "Prefix",
+    "RadixTree",
     "Segmentation",
     "Segmenter",
+    "StopScanner",
+    "Stream",
     "Tokenizer",
     "Trie",
     "Unigram",

@@ -11,14 +11,16 @@ import numpy as np
 
 from maxmunch.added.flags import tokens_by_pass
 from maxmunch.added.passes import NormalizedPass, Pass
+from maxmunch.added.stream import TokenStream
 from maxmunch.backends import Backend
-from maxmunch.blocks import check_match_count, concatenate
+from maxmunch.blocks import Block, check_match_count, concatenate
 from maxmunch.checks import check_collection, check_ids, check_text
 from maxmunch.formats import AddedToken, download, read_added_tokens
 from maxmunch.formats import description as spec
 from maxmunch.formats.files import StrPath
 from maxmunch.normalize import make_normalizer
 from maxmunch.results import Matches
+from maxmunch.streams import Stream
 
 
 class AddedTokens:
@@ -42,7 +44,7 @@ class AddedTokens:
         by_id = (
             sorted(self.tokens, key=lambda token: token.id or 0) if _normalizers else self.tokens
         )
-        raw, late = tokens_by_pass(by_id, make_normalizer(_normalizers, False))
+        raw, late = self._by_pass = tokens_by_pass(by_id, make_normalizer(_normalizers, False))
         self._raw = Pass(raw, backend)
         self._normalized: Pass | None = None
         if late and _normalizers:
@@ -67,7 +69,13 @@ class AddedTokens:
 
     def find(self, text: str) -> Matches:
         """The tokens in `text`. A span includes the whitespace that its token strips."""
-        check_text(text, str)
+        return Matches(*self._find(check_text(text, str)))
+
+    def stream(self) -> Stream:
+        """A search of text that arrives in chunks."""
+        return TokenStream(self._find, *self._by_pass, self._options["_normalizers"])
+
+    def _find(self, text: str) -> Block:
         found = self._raw.find(text, np.array((0, len(text)), np.int64))
         if self._normalized:
             stretches = np.concatenate([[0], np.stack(found[:2], 1).ravel(), [len(text)]])
@@ -76,7 +84,7 @@ class AddedTokens:
             starts, ends, ids = concatenate([found, late])
             order = np.argsort(starts, kind="stable")
             found = starts[order], ends[order], ids[order]
-        return Matches(*found)
+        return found
 
     def split(self, text: str) -> list[tuple[str, int | None]]:
         """The text in parts that join back to it: tokens with their ids, the rest with None."""

@@ -6,8 +6,9 @@ next base is `position ^ step(unit)`. If `unit & 256`, a rule ends: the low 31 b
 that next base are the byte offset of its replacement.
 """
 
+import sys
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,20 +57,54 @@ def parse_charsmap(data: bytes) -> Charsmap:
     return Charsmap(units, replacements, starts, joins_whitespace)
 
 
-def _walk(units: NDArray[np.uint32], stored: int) -> tuple[NDArray[np.int64], bool]:
-    """The replacement offsets of all rules, and whether a rule joins whitespace.
-
-    Rules share their endings, so this follows all walks at once, one byte of depth at a time.
-    """
+def _edges(units: NDArray[np.uint32]) -> tuple[NDArray[Any], ...]:
+    """The root's base; then by edge its base, byte and next base, and whether a rule ends."""
     wide = units.astype(np.int64)
     steps = (wide >> 10) << ((wide & 512) >> 6)
     positions = np.flatnonzero((wide >> 31 == 0) & (wide & 255 != 0))
     labels = wide[positions] & 255
     sources, targets = positions ^ labels, positions ^ steps[positions]
     ends_rule = wide[positions] & 256 != 0
+    return steps[:1], sources, labels, targets, ends_rule
 
-    bases, owed = steps[:1], np.zeros(1, np.int8)  # `owed`: bytes left of the current character.
-    offsets, joins_whitespace = [wide[:0]], False
+
+@lru_cache(maxsize=4)
+def changeable_characters(data: bytes) -> NDArray[np.int64]:
+    """The code points that are a whole rule or continue one. Text without them is not changed."""
+    root, sources, labels, targets, ends_rule = _edges(parse_charsmap(data).units)
+    by_source = np.argsort(sources)
+    sources = sources[by_source]
+    found = [root[:0]]
+    # A walk is its base << 32 | its character so far << 8 | the bytes owed << 1 | past the first.
+    walks = root << 32
+    while len(walks):
+        lows, highs = (np.searchsorted(sources, walks >> 32, side) for side in ("left", "right"))
+        counts = highs - lows
+        edges = by_source[np.arange(counts.sum()) + np.repeat(highs - np.cumsum(counts), counts)]
+        walks, label = np.repeat(walks, counts), labels[edges]
+        inside, later = walks >> 1 & 3 != 0, walks & 1
+        owed = np.where(inside, (walks >> 1 & 3) - 1, _FOLLOWERS[label])
+        character = np.where(
+            inside, (walks >> 8 & 0xFFFFFF) << 6 | label & 0x3F, label & 0x7F >> owed
+        )
+        whole = owed == 0
+        found.append(character[whole & (ends_rule[edges] | (later == 1))])
+        walks = np.sort(
+            targets[edges] << 32 | np.where(whole, 1, character << 8 | owed << 1 | later)
+        )
+        walks = walks[np.diff(walks, prepend=-1) != 0]
+    characters = np.concatenate(found)
+    return characters[characters <= sys.maxunicode]
+
+
+def _walk(units: NDArray[np.uint32], stored: int) -> tuple[NDArray[np.int64], bool]:
+    """The replacement offsets of all rules, and whether a rule joins whitespace.
+
+    Rules share their endings, so this follows all walks at once, one byte of depth at a time.
+    """
+    root, sources, labels, targets, ends_rule = _edges(units)
+    bases, owed = root, np.zeros(1, np.int8)  # `owed`: bytes left of the current character.
+    offsets, joins_whitespace = [root[:0]], False
     for depth in range(MAX_RULE_BYTES + 1):
         if (bases >= len(units)).any():
             raise ModelError("the character map points outside itself")
@@ -87,7 +122,7 @@ def _walk(units: NDArray[np.uint32], stored: int) -> tuple[NDArray[np.int64], bo
         values = bases[ends_rule[edges]]
         if (values >= stored).any():
             raise ModelError("the character map points outside itself")
-        offsets.append(wide[values] & 0x7FFFFFFF)
+        offsets.append(units[values].astype(np.int64) & 0x7FFFFFFF)
         after_whitespace = bases[_IS_WHITESPACE[label]]
         if len(after_whitespace) and (depth or np.isin(sources, after_whitespace).any()):
             joins_whitespace = True

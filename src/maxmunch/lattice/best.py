@@ -84,11 +84,13 @@ def _reverse(path: Int32s, low: int, high: int) -> None:
 
 
 @kernel
-def count_paths(starts: Int64s, ends: Int64s, most: int, counts: Int64s) -> None:
-    """How many paths reach each node, up to `most`. `counts` arrives zeroed."""
-    counts[0] = 1
+def count_paths(starts: Int64s, ends: Int64s, most: int, counts: Int64s) -> int:
+    """Count the paths to each node, up to `most`, in zeroed `counts`. Returns the longest edge."""
+    counts[0], longest = 1, 0
     for edge in range(len(starts)):
         counts[ends[edge]] = min(most, counts[ends[edge]] + counts[starts[edge]])
+        longest = max(longest, ends[edge] - starts[edge])
+    return longest
 
 
 @kernel
@@ -97,6 +99,7 @@ def nbest(
     ends: Int64s,
     edge_scores: Float64s,
     width: int,
+    ring: int,
     sizes: Int32s,
     scores: Float64s,
     links: Int64s,
@@ -107,11 +110,12 @@ def nbest(
 
     Each node ranks its best partial paths in `width` slots of `scores` and `links`; `sizes`,
     which arrives zeroed, counts them. A link holds the path's last edge in its high half, and
-    in its low half the rank of the rest at that edge's start.
+    in its low half the rank of the rest at that edge's start. Scores are not needed behind the
+    search, so a node's are kept at `node & ring`.
     """
     sizes[0], scores[0] = 1, 0.0
     for edge in range(len(starts)):
-        _merge(width, sizes, scores, links, starts[edge], ends[edge], edge, edge_scores[edge])
+        _merge(width, ring, sizes, scores, links, starts[edge], ends[edge], edge, edge_scores[edge])
     length = path_bounds[0] = 0
     for number in range(sizes[len(sizes) - 1]):
         node, rank = len(sizes) - 1, number
@@ -128,6 +132,7 @@ def nbest(
 @inlined
 def _merge(
     width: int,
+    ring: int,
     sizes: Int32s,
     scores: Float64s,
     links: Int64s,
@@ -137,7 +142,7 @@ def _merge(
     score: float,
 ) -> None:
     """Merge the paths through `edge` into the ranking at its end: in place, from the worst up."""
-    source, target = start * width, end * width
+    source, target, shelf = (start & ring) * width, (end & ring) * width, end * width
     new, old = sizes[start] - 1, sizes[end] - 1
     if new + old + 2 > width:
         # Only so many survive. Counting them takes no unpredictable branch.
@@ -151,14 +156,14 @@ def _merge(
         candidate, held, held_link = (
             scores[source + new] + score,
             scores[target + old],
-            links[target + old],
+            links[shelf + old],
         )
-        moves_down, slot = candidate > held, target + new + old + 1
-        scores[slot] = held if moves_down else candidate
-        links[slot] = held_link if moves_down else edge << 32 | new
+        moves_down, slot = candidate > held, new + old + 1
+        scores[target + slot] = held if moves_down else candidate
+        links[shelf + slot] = held_link if moves_down else edge << 32 | new
         old, new = old - moves_down, new - 1 + moves_down
     for rank in range(new + 1):
-        scores[target + rank], links[target + rank] = (
+        scores[target + rank], links[shelf + rank] = (
             scores[source + rank] + score,
             edge << 32 | rank,
         )

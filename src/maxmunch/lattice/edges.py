@@ -54,7 +54,7 @@ def _fill_edges(
     """Write the edges of each word until the buffers are full: their count, and where to resume."""
     count = 0
     while word < max(1, len(bounds) - 1):
-        end = bounds[word + 1] if len(bounds) else len(text)
+        end = bounds[word + 1] if len(bounds) > 1 else len(text)
         count, position = add_edges(
             index, unk_id, reach, text, position, end, starts, ends, ids, count
         )

@@ -20,7 +20,7 @@ from maxmunch.lattice.segmentation import Paths, Segmentation
 from maxmunch.results import Matches, read_only
 
 MAX_PARTIAL_PATHS = 100_000_000
-_FEW_PATHS = 32
+_FEW_SLOTS = 1 << 14
 _EDGE_COST = 500  # Nanoseconds that the interpreter spends on an edge.
 
 
@@ -82,13 +82,13 @@ class Lattice:
         n = check_integer("n", n, least=0)
         starts, ends, _ = self._edges
         nodes = len(self._text) + 1
-        width = n
-        if (
-            n > _FEW_PATHS or n * nodes > MAX_PARTIAL_PATHS
-        ):  # Make no room for paths that do not exist.
+        width, ring, scored = n, -1, nodes
+        if n * nodes > _FEW_SLOTS:  # Then it pays to find out how little memory will do.
             counts = np.zeros(nodes, np.int64)
-            self._runner()(best.count_paths)(starts, ends, min(n, MAX_PARTIAL_PATHS + 1), counts)
-            width = counts.item(-1)
+            most = min(n, MAX_PARTIAL_PATHS + 1)
+            longest = self._runner()(best.count_paths)(starts, ends, most, counts)
+            width, ring = counts.item(-1), 2 ** longest.bit_length() - 1
+            scored = min(nodes, ring + 1)
         if width == 0:
             return []
         if width * nodes > MAX_PARTIAL_PATHS:
@@ -97,10 +97,10 @@ class Lattice:
                 f"{MAX_PARTIAL_PATHS:,} partial paths (100 million)"
             )
         slots = width * nodes
-        rankings = np.zeros(nodes, np.int32), np.empty(slots), np.empty(slots, np.int64)
+        rankings = np.zeros(nodes, np.int32), np.empty(width * scored), np.empty(slots, np.int64)
         paths, bounds = np.empty(slots, np.int32), np.empty(width + 1, np.int64)
         search = self._runner(width)(best.nbest)
-        found = search(starts, ends, self._scores, width, *rankings, paths, bounds)
+        found = search(starts, ends, self._scores, width, ring, *rankings, paths, bounds)
         places = bounds[: found + 1].tolist()
         shared = self._paths(paths[: places[-1]])
         return [Segmentation(shared, low, high) for low, high in pairwise(places)]

@@ -69,7 +69,7 @@ class Unigram:
             (
                 lattice.viterbi(),
                 lattice.fewest(),
-                lattice.nbest(100),
+                lattice.nbest(2**30),
                 lattice.sample(),
                 lattice.entropy(),
             )

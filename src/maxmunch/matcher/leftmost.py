@@ -3,25 +3,43 @@
 import numpy as np
 
 from maxmunch.backends import NONE, Index, Keys
-from maxmunch.kernel import Int32s, Int64s, Struct, kernel
+from maxmunch.kernel import Int32s, Int64s, Struct, UInt8s, kernel
+from maxmunch.matcher.view import MAY_END, MAY_START
 from maxmunch.text import Text
 
 
 class Preference(Struct):
-    """By key; both are empty when the longest key always wins."""
+    """The tables are by key, and empty where the options never need them."""
 
+    first: bool
     lengths: Int32s
+    shorter: Int32s
     earliest: Int32s  # The first listed of the keys that begin this one, itself included.
 
+    @kernel
+    def choose(self, key: int, start: int, edges: UInt8s) -> int:
+        """The winner among the longest key at `start` and its prefixes, or NONE."""
+        if len(edges) == 0:
+            return self.earliest[key]
+        winner = NONE
+        while key != NONE:
+            if edges[start + self.lengths[key]] & MAY_END:
+                if not self.first:
+                    return key
+                winner = key if winner == NONE else min(winner, key)
+            key = self.shorter[key]
+        return winner
 
-def make_preference(keys: Keys, first: bool) -> Preference:
+
+def make_preference(keys: Keys, first: bool, has_edges: bool) -> Preference:
+    nothing = keys.lengths[:0]
     if not first:
-        return Preference(keys.lengths[:0], keys.lengths[:0])
+        return Preference(False, keys.lengths, keys.shorter if has_edges else nothing, nothing)
     earliest, shorter = list(range(len(keys.strings))), keys.shorter.tolist()
     for key in np.argsort(keys.lengths).tolist():
         if shorter[key] != NONE:
             earliest[key] = min(key, earliest[shorter[key]])
-    return Preference(keys.lengths, np.array(earliest, np.int32))
+    return Preference(True, keys.lengths, keys.shorter, np.array(earliest, np.int32))
 
 
 @kernel
@@ -29,24 +47,31 @@ def find_leftmost(
     index: Index,
     preference: Preference,
     text: Text,
+    edges: UInt8s,
+    limit: int,
     position: int,
     starts: Int64s,
     ends: Int64s,
     keys: Int32s,
 ) -> tuple[int, int]:
-    """Write matches until the text or the buffers end. Returns their count, and where to resume."""
+    """Write the matches that start before `limit`, until the buffers are full.
+
+    Returns their count, and where to resume.
+    """
     count = 0
     while count < len(keys):
-        position = index.next_start(text, position, len(text))
-        if position >= len(text):
+        position = index.next_start(text, position, limit)
+        while len(edges) and position < limit and not edges[position] & MAY_START:
+            position += 1
+        if position >= limit:
             break
         key, stop = index.longest(text, position, len(text))
+        if stop > position and (preference.first or (len(edges) and not edges[stop] & MAY_END)):
+            key = preference.choose(key, position, edges)
+            stop = position if key == NONE else position + preference.lengths[key]
         if stop == position:
             position += 1
             continue
-        if len(preference.earliest):
-            key = preference.earliest[key]
-            stop = position + preference.lengths[key]
         starts[count], ends[count], keys[count] = position, stop, key
         count += 1
         position = stop

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
-from itertools import chain
-from typing import Any, Literal
+from typing import Any, AnyStr, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from maxmunch.backends import Backend, Engine, Searcher
-from maxmunch.blocks import BLOCK, Block, check_match_count, concatenate, fill_blocks, join_blocks
+from maxmunch.blocks import Block, check_match_count, concatenate, join_blocks
 from maxmunch.checks import check_choice, check_text
-from maxmunch.matcher.leftmost import find_leftmost, make_preference
 from maxmunch.matcher.patterns import Patterns
+from maxmunch.matcher.replacing import Replacement, splice
+from maxmunch.matcher.scan import Scan
+from maxmunch.matcher.stream import MatchStream
 from maxmunch.results import Match, Matches, MatchRows
 from maxmunch.rows import Rows, map_rows, running_total
+from maxmunch.streams import Stream
 from maxmunch.text import Text
 
 
@@ -24,6 +26,8 @@ class Matcher:
     """Finds many patterns at once: all str or all bytes, as an iterable or a mapping to ids.
 
     Where several start at one place, `prefer` picks the "longest" or the "first" listed.
+    `ignore_case` compares whole characters after full case folding, and `whole_words` allows no
+    word character on either side of a match. For bytes, both follow ASCII.
 
     >>> Matcher(["he", "hers", "she"]).find("ushers he").tolist()
     [(1, 4, 2), (7, 9, 0)]
@@ -34,13 +38,20 @@ class Matcher:
         patterns: Iterable[str] | Iterable[bytes] | Mapping[str, int] | Mapping[bytes, int],
         *,
         prefer: Literal["longest", "first"] = "longest",
+        ignore_case: bool = False,
+        whole_words: bool = False,
         backend: Backend = "auto",
     ) -> None:
         check_choice("prefer", prefer, ("longest", "first"))
-        self._options: dict[str, Any] = {"prefer": prefer, "backend": backend}
-        self._patterns = Patterns(patterns)
+        self._options: dict[str, Any] = {
+            "prefer": prefer,
+            "ignore_case": ignore_case,
+            "whole_words": whole_words,
+            "backend": backend,
+        }
+        self._patterns = Patterns(patterns, ignore_case=ignore_case)
         self._kind = self._patterns.kind
-        self._preference = make_preference(self._patterns.keys, prefer == "first")
+        self._scan = Scan(self._patterns, prefer == "first", ignore_case, whole_words)
         self._engine = Engine(backend, self._patterns.keys)
         if backend == "compiled":
             self.find((self._kind or str)())
@@ -72,6 +83,18 @@ class Matcher:
         bounds, columns = map_rows(work, rows.bounds, threads, check_match_count)
         return MatchRows(Matches(*columns), bounds)
 
+    def replace(self, text: AnyStr, replacement: Replacement) -> AnyStr:
+        """`text` with the matches of `find` replaced: by a string, by a mapping from their ids,
+        or by a function of each `Match`.
+        """
+        text = check_text(text, self._kind)
+        replaced: AnyStr = splice(text, self.find(text), replacement)
+        return replaced
+
+    def stream(self, *, overlapping: bool = False) -> Stream:
+        """A search of text that arrives in chunks."""
+        return MatchStream(self._scan, self._engine, self._kind, overlapping)
+
     @property
     def nbytes(self) -> int:
         """Bytes in the current backend's tables."""
@@ -80,26 +103,15 @@ class Matcher:
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(type(self), **self._options), (self._patterns.given,)
 
-    def _blocks(
-        self, text: Text, overlapping: bool, searcher: Searcher, size: int = BLOCK
-    ) -> Iterator[Block]:
-        if overlapping:
-            return chain.from_iterable(
-                map(self._patterns.under_each_id, searcher.overlapping(text))
-            )
-        arguments = searcher.index(text), self._preference, text
-        blocks = fill_blocks(searcher.run(find_leftmost), arguments, [0], min(len(text) + 1, size))
-        return map(self._patterns.under_first_id, blocks)
-
     def _find(self, text: Text, overlapping: bool, searcher: Searcher) -> Block:
-        return join_blocks(partial(self._blocks, text, overlapping, searcher), len(text))
+        return join_blocks(partial(self._scan.whole, text, overlapping, searcher), len(text))
 
     def _search(self, text: Text, searcher: Searcher) -> Match | None:
-        block = next(self._blocks(text, False, searcher, size=1), None)
+        block = next(self._scan.whole(text, False, searcher, size=1), None)
         return block and Matches(*block)[0]
 
     def _count(self, text: Text, overlapping: bool, searcher: Searcher) -> int:
-        return sum(len(block[0]) for block in self._blocks(text, overlapping, searcher))
+        return sum(len(block[0]) for block in self._scan.whole(text, overlapping, searcher))
 
     @cached_property
     def _separator(self) -> str:

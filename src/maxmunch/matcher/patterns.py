@@ -8,13 +8,14 @@ import numpy as np
 from maxmunch.backends import Keys
 from maxmunch.blocks import Block
 from maxmunch.checks import check_collection, check_ids, check_strings
+from maxmunch.matcher.view import fold_all
 from maxmunch.rows import running_total
 
 
 class Patterns:
     """Keys are numbered in the order of their first listing, and their numbers are their values."""
 
-    def __init__(self, patterns: Any, name: str = "patterns") -> None:
+    def __init__(self, patterns: Any, name: str = "patterns", *, ignore_case: bool = False) -> None:
         listed = check_collection(name, patterns)
         strings, self.kind = check_strings(name, listed)
         self.given: Any = listed
@@ -22,6 +23,8 @@ class Patterns:
         if isinstance(patterns, Mapping):
             self.given = dict(patterns)
             self._ids = check_ids(list(patterns.values()))
+        if ignore_case:
+            strings = fold_all(strings, self.kind)
         distinct = dict.fromkeys(strings)
         if "" in distinct:
             raise ValueError(f"{name} must not be empty, but number {strings.index('')} is")

@@ -58,7 +58,7 @@ def encode_rows(
     """
     count = 0
     for row in range(max(1, len(bounds) - 1)):
-        zero, row_end = (bounds[row], bounds[row + 1]) if len(bounds) else (0, len(text))
+        zero, row_end = (bounds[row], bounds[row + 1]) if len(bounds) > 1 else (0, len(text))
         position, limit = zero, count + most
         worker.random[0] = scramble(key, row)
         while position < row_end and count < limit:
@@ -74,7 +74,7 @@ def encode_rows(
                 tokens = emit_added(pipeline, worker, text, zero, token, origin, 0)
                 count = worker.keep(tokens, need != IDS, count)
             position = after
-        if len(bounds):
+        if len(bounds) > 1:
             id_bounds[row + 1] = count
     return count
 

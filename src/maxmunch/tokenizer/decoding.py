@@ -85,6 +85,11 @@ class Vocabulary:
             text = "".join(_decode(decoder, [text]))
         return text
 
+    def warm_up(self) -> None:
+        """Work out every fragment now, which is quicker than a few on each call."""
+        plain = [id for id, token in enumerate(self._tokens) if token and token[:3] != "<0x"]
+        self._join_fragments(plain, True)
+
     def _join_fragments(self, ids: list[int], skip: bool) -> str | None:
         """The text of ids that follow some text, or None if they hold byte tokens."""
         if not ids:

@@ -169,8 +169,7 @@ class Encoder:
             while True:
                 try:
                     worker.alpha[0] = alpha
-                    if len(bounds) > 1:
-                        run(self._pipeline, model, worker, text, bounds, need, most, key, id_bounds)
+                    run(self._pipeline, model, worker, text, bounds, need, most, key, id_bounds)
                     return finish(worker.output, worker.output_spans, id_bounds)
                 except OutputFull:
                     tokens = max(2 * tokens, len(text) // 3)

@@ -1,0 +1,110 @@
+"""Added tokens in a text that arrives in chunks."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+
+from maxmunch.blocks import Block, new_block
+from maxmunch.formats import AddedToken
+from maxmunch.formats import description as spec
+from maxmunch.normalize import make_normalizer, normalize_text
+from maxmunch.normalize.gaps import GAPS, is_local
+from maxmunch.streams import Stream
+from maxmunch.unicode import WHITESPACE, WORD, classes
+
+
+class TokenStream(Stream):
+    """Searches what it holds, and lets go of the text up to a cut that later text cannot affect.
+
+    Whitespace beside a token that strips it is held until the run ends. With a normalizer,
+    so is the text since the last whitespace.
+    """
+
+    def __init__(
+        self,
+        find: Callable[[str], Block],
+        raw: dict[str, AddedToken],
+        normalized: dict[str, AddedToken],
+        normalizers: Sequence[spec.Normalizer],
+    ) -> None:
+        super().__init__(str)
+        self._find = find
+        self._raw_reach, self._normalized_reach = (
+            max(map(len, one), default=0) for one in (raw, normalized)
+        )
+        tokens = [*raw.values(), *normalized.values()]
+        self._strips = any(token.lstrip for token in tokens)
+        self._needs_gap = any(token.single_word for token in tokens)
+        self._raw_ids = {token.id for token in raw.values()} - {
+            token.id for token in normalized.values()
+        }
+        self._normalizer = (
+            make_normalizer(normalizers, False) if normalized and normalizers else None
+        )
+        self._is_local = is_local(normalizers)
+        self._strips_normalized = any(
+            token.lstrip or token.single_word for token in normalized.values()
+        )
+        self._wait_for = 0
+        # No token begins with these, so none that starts at a cut there looks back.
+        self._inert_gaps = "" if any(key[0].isspace() for key in (*raw, *normalized)) else GAPS
+
+    def _search(self, text: str, final: bool) -> tuple[Block, int]:
+        if not final and len(text) < self._wait_for:
+            return new_block(0), 0
+        starts, ends, ids = block = self._find(text)
+        if final:
+            return block, len(text)
+        cut = self._last_cut(text, block)
+        # Text that cannot be cut is searched again only when it has doubled, which stays linear.
+        held = len(text) - cut
+        self._wait_for = (
+            2 * held if held > 4 * (self._raw_reach + self._normalized_reach) + 256 else 0
+        )
+        count = bisect_right(ends.data, cut)
+        return (starts[:count], ends[:count], ids[:count]), cut
+
+    def _last_cut(self, text: str, block: Block) -> int:
+        starts, ends, ids = (column.data for column in block)
+        cut = self._certain(text)
+        while cut > 0:
+            following = bisect_right(ends, cut)
+            has_next = following < len(starts)
+            if has_next and starts[following] < cut:
+                cut = starts[following]
+                continue
+            after_token = following > 0 and ends[following - 1] == cut
+            after_raw = after_token and ids[following - 1] in self._raw_ids
+            before = classes().item(ord(text[cut - 1]))
+            splits_a_run = self._strips and before & WHITESPACE and not after_token
+            splits_a_word = self._needs_gap and before & WORD and text[cut] not in self._inert_gaps
+            if (
+                not splits_a_run
+                and not splits_a_word
+                and (after_raw or self._normalizes_alike(text, cut))
+            ):
+                break
+            cut -= 1
+        return max(cut, 0)
+
+    def _certain(self, text: str) -> int:
+        """A position up to which more text cannot change the matches."""
+        end = len(text) - self._raw_reach - 1
+        margin = self._normalized_reach + 1
+        # Characters may normalize to nothing, and the last few may still combine.
+        while self._normalizer and margin < end:
+            if (
+                len(normalize_text(self._normalizer, text[end - margin : end]).strip())
+                > self._normalized_reach + 4
+            ):
+                break
+            margin *= 2
+        return end - margin
+
+    def _normalizes_alike(self, text: str, cut: int) -> bool:
+        """Whether the second pass sees the same text from `cut` with and without what precedes."""
+        if self._normalizer is None:
+            return True
+        if not self._is_local or text[cut] not in GAPS or text[cut - 1] in GAPS:
+            return False
+        before, gap = (normalize_text(self._normalizer, unit) for unit in text[cut - 1 : cut + 1])
+        return gap.isspace() and (bool(before[-1:].strip()) or not self._strips_normalized)

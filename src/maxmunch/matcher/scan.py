@@ -1,0 +1,113 @@
+"""Searches one window of a text. A stream is a run of windows, and so is a long folded text."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+from maxmunch.backends import Searcher
+from maxmunch.blocks import BLOCK, Block, fill_blocks
+from maxmunch.matcher.leftmost import find_leftmost, make_preference
+from maxmunch.matcher.patterns import Patterns
+from maxmunch.matcher.view import ANYWHERE, MAY_END, MAY_START, View, make_view
+from maxmunch.text import Text, as_str
+
+_WINDOW = 1 << 16  # Units that are folded at a time, so that the copies stay in cache.
+
+
+class Scan:
+    """A window comes with `begin`: the matches that start before it are known already or, if
+    they may overlap, those that end by it.
+    """
+
+    def __init__(
+        self, patterns: Patterns, first: bool, ignore_case: bool, whole_words: bool
+    ) -> None:
+        self._patterns, self._longest = patterns, patterns.keys.longest
+        self._options = bool(ignore_case), bool(whole_words)
+        self._needs_view = any(self._options)
+        self._preference = make_preference(patterns.keys, first, self._needs_view)
+
+    def whole(
+        self, text: Text, overlapping: bool, searcher: Searcher, size: int = BLOCK
+    ) -> Iterator[Block]:
+        """The matches of a complete text. `size` is that of the first block."""
+        if self._needs_view:
+            return self._by_windows(text, overlapping, searcher, size)
+        return self.window(text, 0, len(text), overlapping, searcher, size)
+
+    def _by_windows(
+        self, text: Text, overlapping: bool, searcher: Searcher, size: int
+    ) -> Iterator[Block]:
+        offset = begin = 0
+        width = _WINDOW if size == BLOCK else 256  # A search for one match begins small.
+        while True:
+            end = offset + begin + width + 4 * self._longest
+            window = text[offset:end]
+            limit = self.limit(window, begin, overlapping, end >= len(text))
+            reached = limit
+            for starts, ends, ids in self.window(window, begin, limit, overlapping, searcher, size):
+                reached = max(limit, ends.item(-1))
+                yield (starts + offset, ends + offset, ids) if offset else (starts, ends, ids)
+            if end >= len(text):
+                return
+            keep = self.context(reached, overlapping)
+            offset, begin, width = offset + keep, reached - keep, min(2 * width, _WINDOW)
+
+    def limit(self, window: Text, begin: int, overlapping: bool, final: bool) -> int:
+        """What `begin` can move on to: more text cannot change the matches up to there."""
+        ignore_case, whole_words = self._options
+        if final:
+            return len(window)
+        if overlapping:
+            return max(begin, len(window) - whole_words)
+        # A unit that is in no pattern, such as a line's end, settles all that comes before it.
+        last = make_view(window[-1:], True, False).text if ignore_case else window[-1:]
+        if not self._patterns.keys.alphabet.issuperset(as_str(last)):
+            return len(window)
+        return max(begin, len(window) - self._longest + (not whole_words))
+
+    def context(self, begin: int, overlapping: bool) -> int:
+        """Where the next window has to start, if it is to have this `begin`."""
+        return max(0, begin - (self._longest if overlapping else 0) - self._options[1])
+
+    def window(
+        self,
+        window: Text,
+        begin: int,
+        limit: int,
+        overlapping: bool,
+        searcher: Searcher,
+        size: int = BLOCK,
+    ) -> Iterator[Block]:
+        """The matches from `begin` to `limit`, with the patterns' ids."""
+        view = make_view(window, *self._options) if self._needs_view else None
+        text, edges = view[:2] if view else (window, ANYWHERE)
+        if view and view.places is not None:
+            begin, limit = view.places.item(begin), view.places.item(limit)
+        blocks: Iterator[Block]
+        if overlapping:
+            blocks = searcher.overlapping(text)
+            if begin or limit < len(text) or len(edges):
+                blocks = _sifted(blocks, View(text, edges), begin, limit)
+            blocks = chain.from_iterable(map(self._patterns.under_each_id, blocks))
+        else:
+            arguments = searcher.index(text), self._preference, text, edges, limit
+            size = min(len(text) + 1, size)
+            blocks = fill_blocks(searcher.run(find_leftmost), arguments, [begin], size)
+            blocks = map(self._patterns.under_first_id, blocks)
+        if view and (origins := view.origins) is not None:
+            return ((origins[starts], origins[ends], ids) for starts, ends, ids in blocks)
+        return blocks
+
+
+def _sifted(blocks: Iterator[Block], view: View, begin: int, limit: int) -> Iterator[Block]:
+    for block in blocks:
+        low, high = np.searchsorted(block[1], (begin, limit), "right")
+        starts, ends, keys = (column[low:high] for column in block)
+        if len(view.edges):
+            allowed = view.edges.take(starts) & MAY_START | view.edges.take(ends) & MAY_END
+            kept = np.flatnonzero(allowed == MAY_START | MAY_END)
+            starts, ends, keys = starts[kept], ends[kept], keys[kept]
+        if len(keys):
+            yield starts, ends, keys

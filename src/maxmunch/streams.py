@@ -1,0 +1,55 @@
+"""Searching a text that arrives in chunks."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from maxmunch.blocks import Block, new_block
+from maxmunch.checks import check_text
+from maxmunch.results import Matches
+from maxmunch.text import Text
+
+
+class Stream(ABC):
+    """However the text is cut, the matches are those of one pass, with spans from its start."""
+
+    def __init__(self, kind: type | None) -> None:
+        self._kind = kind
+        self._tail: Any = None  # The text that is still needed,
+        self._offset = 0  # and where it begins.
+        self._finished = False
+
+    @property
+    def settled(self) -> int:
+        """No match that is still to come starts before this position."""
+        return self._offset
+
+    def feed(self, chunk: Text) -> Matches:
+        """The matches that this chunk settles."""
+        self._check_open()
+        chunk = check_text(chunk, self._kind, "chunk")
+        matches = self._step(self._tail + chunk if self._tail else chunk, False)
+        self._kind = str if isinstance(chunk, str) else bytes
+        return matches
+
+    def finish(self) -> Matches:
+        """The matches that were waiting for the end of the text."""
+        self._check_open()
+        matches = self._step(self._tail, True) if self._tail else Matches(*new_block(0))
+        self._finished = True
+        return matches
+
+    def _check_open(self) -> None:
+        if self._finished:
+            raise ValueError("the stream is finished; start another for more text")
+
+    def _step(self, text: Text, final: bool) -> Matches:
+        (starts, ends, ids), keep = self._search(text, final)
+        if len(ids):
+            starts += self._offset
+            ends += self._offset
+        self._tail, self._offset = text[keep:], self._offset + keep
+        return Matches(starts, ends, ids)
+
+    @abstractmethod
+    def _search(self, text: Any, final: bool) -> tuple[Block, int]:
+        """The new matches in `text`, and the position from which the text must be kept."""
