@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from maxmunch.arrow import to_lists
 from maxmunch.checks import check_choice, check_integer
 from maxmunch.errors import LimitError
 from maxmunch.formats.description import Padding
@@ -20,7 +22,8 @@ MAX_PADDED = 100_000_000
 class Batch:
     """The ids of many texts in one flat array. Row `i` is `ids[bounds[i]:bounds[i + 1]]`.
 
-    `offsets`, if they were asked for, has a start and an end beside each id.
+    `offsets`, if they were asked for, has a start and an end beside each id. `nulls`, if a column
+    had any, marks their rows: those hold no ids, and read as None.
     """
 
     def __init__(
@@ -31,25 +34,39 @@ class Batch:
         offsets: NDArray[np.int32] | None = None,
         type_ids: NDArray[np.uint8] | None = None,
         padding: Padding | None = None,
+        nulls: NDArray[np.bool_] | None = None,
     ) -> None:
         self.ids = read_only(ids)
         self.bounds = read_only(bounds)
         self.offsets = None if offsets is None else read_only(offsets)
+        self.nulls = None if nulls is None else read_only(nulls)
         self._type_ids, self._padding = type_ids, padding
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
-    def __getitem__(self, index: int) -> list[int]:
-        row = range(len(self))[index]
+    # A row is typed as Any, because it is None only for a null in a column.
+    def __getitem__(self, index: int) -> list[int] | Any:
+        row = range(len(self))[operator.index(index)]
+        if self.nulls is not None and self.nulls[row]:
+            return None
         return self.ids.data[self.bounds[row] : self.bounds[row + 1]].tolist()
 
-    def __iter__(self) -> Iterator[list[int]]:
+    def __iter__(self) -> Iterator[list[int] | Any]:
+        if self.nulls is not None:
+            return map(self.__getitem__, range(len(self)))
         ids = self.ids.data
         return (ids[start:end].tolist() for start, end in pairwise(self.bounds.data))
 
-    def tolist(self) -> list[list[int]]:
+    def tolist(self) -> list[list[int] | Any]:
         return list(self)
+
+    def to_arrow(self, column: Literal["ids", "offsets"] = "ids") -> Any:
+        """A pyarrow large list array that shares this batch's memory."""
+        check_choice("column", column, ("ids", "offsets"))
+        if column == "offsets" and self.offsets is None:
+            raise ValueError("this batch has no offsets: encode with offsets=True")
+        return to_lists(self.bounds, getattr(self, column), self.nulls)
 
     def padded(
         self,

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, TypeVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from maxmunch.arrow import to_lists
+
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 
@@ -87,11 +89,17 @@ class Matches(Sequence[Match]):
 
 
 class MatchRows(Sequence[Matches]):
-    """The matches of each text in a batch. Row `i` is `matches[bounds[i]:bounds[i + 1]]`."""
+    """The matches of each text in a batch. Row `i` is `matches[bounds[i]:bounds[i + 1]]`.
 
-    def __init__(self, matches: Matches, bounds: NDArray[np.int64]) -> None:
+    `nulls`, if a column had any, marks their rows, which read as None.
+    """
+
+    def __init__(
+        self, matches: Matches, bounds: NDArray[np.int64], nulls: NDArray[np.bool_] | None = None
+    ) -> None:
         self.matches = matches
         self.bounds = read_only(bounds)
+        self.nulls = None if nulls is None else read_only(nulls)
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -100,11 +108,18 @@ class MatchRows(Sequence[Matches]):
     def __getitem__(self, index: int) -> Matches: ...
     @overload
     def __getitem__(self, index: slice) -> list[Matches]: ...
-    def __getitem__(self, index: int | slice) -> Matches | list[Matches]:
+    def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             return [self[row] for row in range(len(self))[index]]
         row = range(len(self))[index]
+        if self.nulls is not None and self.nulls[row]:
+            return None
         return self.matches[self.bounds[row] : self.bounds[row + 1]]
+
+    def to_arrow(self) -> Any:
+        """A pyarrow large list array of (start, end, id) structs that shares this memory."""
+        columns = self.matches.starts, self.matches.ends, self.matches.ids
+        return to_lists(self.bounds, dict(zip(Match._fields, columns, strict=True)), self.nulls)
 
     def __eq__(self, other: object) -> bool:
         return list(self) == list(other) if isinstance(other, Sequence) else NotImplemented

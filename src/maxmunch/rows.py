@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from maxmunch.arrow import Column, is_column
 from maxmunch.blocks import Columns
 from maxmunch.checks import check_collection, check_integer, check_text
 
@@ -32,36 +33,49 @@ class Slice(NamedTuple):
 def running_total(sizes: NDArray[Any]) -> NDArray[np.int64]:
     """The bounds of consecutive rows of these sizes."""
     bounds = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=bounds[1:])
+    np.cumsum(sizes, dtype=np.int64, out=bounds[1:])
     return bounds
 
 
+class _Listed:
+    """Python objects, with the interface of an Arrow `Column`."""
+
+    def __init__(self, texts: Any, kind: type | None, name: str) -> None:
+        items = check_collection(name, texts)
+        self.kind = kind or (bytes if items and isinstance(items[0], bytes | bytearray) else str)
+        self.nulls: NDArray[np.bool_] | None = None
+        if set(map(type, items)) - {self.kind}:
+            items = [
+                check_text(text, self.kind, f"{name}[{row}]") for row, text in enumerate(items)
+            ]
+        self._items = items
+        self.lengths: NDArray[Any] = np.fromiter(map(len, items), np.int64, len(items))
+
+    def joined(self, first: int, last: int, separator: str) -> Any:
+        glue: Any = separator if self.kind is str else separator.encode()
+        return glue.join(self._items[first:last])
+
+    def texts(self, first: int, last: int) -> list[Any]:
+        return self._items[first:last]
+
+
 class Rows:
-    """The texts of a batch, all str or all bytes."""
+    """The texts of a batch, all str or all bytes. A null is an empty text, marked in `nulls`."""
 
     def __init__(self, texts: Any, kind: type | None, name: str = "texts") -> None:
-        self._texts = check_collection(name, texts)
-        self.kind = kind or (bytes if self._texts and type(self._texts[0]) is bytes else str)
-        if set(map(type, self._texts)) - {self.kind}:
-            self._texts = [
-                check_text(text, self.kind, f"{name}[{row}]")
-                for row, text in enumerate(self._texts)
-            ]
-        self.bounds = running_total(np.fromiter(map(len, self._texts), np.int64, len(self._texts)))
+        self.source = Column(texts, kind, name) if is_column(texts) else _Listed(texts, kind, name)
+        self.nulls = self.source.nulls
+        self.bounds = running_total(self.source.lengths)
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
-    def texts(self, first: int, last: int) -> list[Any]:
-        return self._texts[first:last]
-
     def slice(self, first: int, last: int, separator: str = "") -> Slice:
-        """Rows `first` to `last`, with `separator` (one unit or none) between them."""
-        glue: Any = separator if self.kind is str else separator.encode("latin-1")
+        """Rows `first` to `last`, with `separator` (one ASCII character or none) between them."""
         bounds = self.bounds[first : last + 1] - self.bounds[first]
         if separator:
             bounds += np.arange(len(bounds))
-        return Slice(glue.join(self._texts[first:last]), bounds)
+        return Slice(self.source.joined(first, last, separator), bounds)
 
 
 class PairedRows:
@@ -71,17 +85,23 @@ class PairedRows:
         firsts, seconds = Rows(texts, str), Rows(pairs, str, "pairs")
         if len(firsts) != len(seconds):
             raise ValueError(f"there are {len(firsts)} texts but {len(seconds)} pairs")
-        self._sides = firsts, seconds
+        self._sides = firsts.source, seconds.source
         self.bounds = firsts.bounds + seconds.bounds
+        nulls = [side.nulls for side in self._sides if side.nulls is not None]
+        self.nulls: NDArray[np.bool_] | None = nulls[0] | nulls[-1] if nulls else None
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
     def slice(self, first: int, last: int) -> Slice:
-        sides = [side.texts(first, last) for side in self._sides]
-        sizes = [np.diff(side.bounds[first : last + 1]) for side in self._sides]
-        text = "".join(chain.from_iterable(zip(*sides, strict=True)))
-        return Slice(text, running_total(np.stack(sizes, 1).ravel()))
+        one, other = self._sides
+        if isinstance(one, Column) and isinstance(other, Column):
+            text = one.joined(first, last, "", other)
+        else:
+            rows = zip(one.texts(first, last), other.texts(first, last), strict=True)
+            text = "".join(chain.from_iterable(rows))
+        sizes = np.stack([one.lengths[first:last], other.lengths[first:last]], 1)
+        return Slice(text, running_total(sizes.ravel()))
 
 
 def cut_rows(bounds: NDArray[np.int64]) -> list[int]:

@@ -224,7 +224,7 @@ class Segmenter:
             return self._engine.run(self._encode, *rows.slice(first, last), first)
 
         bounds, (ids,) = map_rows(work, rows.bounds, threads)
-        return Batch(ids, bounds)
+        return Batch(ids, bounds, nulls=rows.nulls)
 
     def _encode(
         self, text: Text, bounds: NDArray[np.int64], first_row: int | None, *searchers: Searcher

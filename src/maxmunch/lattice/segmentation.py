@@ -52,8 +52,12 @@ class Segmentation:
         return hash(tuple(self.pieces))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        text, edges, scores, *_ = self._paths
-        return _whole_path, (text, tuple(map(self._along, edges)), self._along(scores))
+        text, (starts, ends, ids), scores, *_ = self._paths
+        return _whole_path, (
+            text,
+            (self._along(starts), self._along(ends), self._along(ids)),
+            self._along(scores),
+        )
 
     def __repr__(self) -> str:
         return f"Segmentation(pieces={self.pieces}, score={self.score:.6g})"

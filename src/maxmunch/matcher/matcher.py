@@ -81,7 +81,7 @@ class Matcher:
         self._engine.foresee(int(rows.bounds[-1]))
         work = partial(self._find_rows, rows, overlapping)
         bounds, columns = map_rows(work, rows.bounds, threads, check_match_count)
-        return MatchRows(Matches(*columns), bounds)
+        return MatchRows(Matches(*columns), bounds, rows.nulls)
 
     def replace(self, text: AnyStr, replacement: Replacement) -> AnyStr:
         """`text` with the matches of `find` replaced: by a string, by a mapping from their ids,

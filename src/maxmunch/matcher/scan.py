@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
+from numpy.typing import NDArray
 
 from maxmunch.backends import Searcher
 from maxmunch.blocks import BLOCK, Block, fill_blocks
 from maxmunch.matcher.leftmost import find_leftmost, make_preference
 from maxmunch.matcher.patterns import Patterns
-from maxmunch.matcher.view import ANYWHERE, MAY_END, MAY_START, View, make_view
+from maxmunch.matcher.view import ANYWHERE, MAY_END, MAY_START, make_view
 from maxmunch.text import Text, as_str
 
 _WINDOW = 1 << 16  # Units that are folded at a time, so that the copies stay in cache.
@@ -89,7 +90,7 @@ class Scan:
         if overlapping:
             blocks = searcher.overlapping(text)
             if begin or limit < len(text) or len(edges):
-                blocks = _sifted(blocks, View(text, edges), begin, limit)
+                blocks = _sifted(blocks, edges, begin, limit)
             blocks = chain.from_iterable(map(self._patterns.under_each_id, blocks))
         else:
             arguments = searcher.index(text), self._preference, text, edges, limit
@@ -101,12 +102,14 @@ class Scan:
         return blocks
 
 
-def _sifted(blocks: Iterator[Block], view: View, begin: int, limit: int) -> Iterator[Block]:
-    for block in blocks:
-        low, high = np.searchsorted(block[1], (begin, limit), "right")
-        starts, ends, keys = (column[low:high] for column in block)
-        if len(view.edges):
-            allowed = view.edges.take(starts) & MAY_START | view.edges.take(ends) & MAY_END
+def _sifted(
+    blocks: Iterator[Block], edges: NDArray[np.uint8], begin: int, limit: int
+) -> Iterator[Block]:
+    for starts, ends, keys in blocks:
+        new = slice(*np.searchsorted(ends, (begin, limit), "right"))
+        starts, ends, keys = starts[new], ends[new], keys[new]
+        if len(edges):
+            allowed = edges.take(starts) & MAY_START | edges.take(ends) & MAY_END
             kept = np.flatnonzero(allowed == MAY_START | MAY_END)
             starts, ends, keys = starts[kept], ends[kept], keys[kept]
         if len(keys):

@@ -10,6 +10,7 @@ from maxmunch.checks import check_integer
 from maxmunch.formats.description import TemplatePart
 from maxmunch.kernel import Int32s, Int64s, Runner, UInt8s, kernel
 from maxmunch.normalize.tape import BEGINS
+from maxmunch.rows import running_total
 from maxmunch.segmenter import NO_LIMIT
 
 NO_SPANS = np.empty(0, np.int64)
@@ -23,6 +24,14 @@ class Tokens(NamedTuple):
     ids: NDArray[np.int32]
     spans: NDArray[np.int64]
     type_ids: NDArray[np.uint8] = _NO_TYPES
+
+    def without(self, rows: NDArray[np.bool_]) -> "Tokens":
+        """With the marked rows emptied."""
+        sizes = np.diff(self.bounds)
+        kept = np.repeat(~rows, sizes)
+        spans = self.spans[kept] if len(self.spans) else self.spans
+        type_ids = self.type_ids[kept] if len(self.type_ids) else self.type_ids
+        return Tokens(running_total(sizes * ~rows), self.ids[kept], spans, type_ids)
 
 
 class Layout:

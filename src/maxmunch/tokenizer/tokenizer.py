@@ -280,6 +280,8 @@ class Tokenizer:
             if sampling:
                 how = AFRESH, "sample", sampling[0], advance(sampling[1], first * layout.texts)
             tokens = _encode_rows(encoder, layout, room, text, bounds, *how, with_spans=offsets)
+            if rows.nulls is not None:
+                tokens = tokens.without(rows.nulls[first:last])
             columns: Any = [
                 tokens.ids,
                 *[tokens.spans] * bool(offsets),
@@ -294,6 +296,7 @@ class Tokenizer:
             offsets=columns[1].view(np.int32).reshape(-1, 2) if offsets else None,
             type_ids=columns[-1] if layout.typed else None,
             padding=self._description.padding,
+            nulls=rows.nulls,
         )
 
 
