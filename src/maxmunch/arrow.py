@@ -1,5 +1,6 @@
 """Apache Arrow columns in and out. pyarrow is an extra, imported only when one turns up."""
 
+from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
@@ -11,7 +12,7 @@ def _pyarrow() -> ModuleType:
     try:
         import pyarrow
     except ImportError:
-        raise ImportError("Arrow columns need pyarrow: install maxmunch[arrow]") from None
+        raise ImportError("to_arrow needs pyarrow: pip install pyarrow") from None
     module: ModuleType = pyarrow
     return module
 
@@ -21,7 +22,7 @@ def is_column(texts: object) -> bool:
     if hasattr(texts, "__arrow_c_stream__") or hasattr(texts, "__arrow_c_array__"):
         if hasattr(texts, "columns"):
             raise TypeError(f"pass one column of text, not a whole {type(texts).__name__}")
-        return True
+        return find_spec("pyarrow") is not None  # Without it, a series is just an iterable.
     return False
 
 
