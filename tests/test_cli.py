@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import random
 import re
 import sys
 from collections import namedtuple
@@ -79,7 +80,7 @@ def bracketed(result):
 
 def test_json_lines(run):
     result = run("find", "-e", "he", stdin="ushers")
-    assert result == (0, '{"file": "-", "start": 2, "end": 4, "id": 0, "text": "he"}\n', "")
+    assert result == (0, '{"file":"-","start":2,"end":4,"id":0,"text":"he"}\n', "")
 
 
 @pytest.mark.parametrize("backend", ["auto", "trie", "ahocorasick", "compiled"])
@@ -96,6 +97,71 @@ def test_overlapping_equals_brute_force(run, backend):
         if text.startswith(pattern, start)
     ]
     assert rows(result) == sorted(expected, key=lambda row: (row[1], row[0]))
+
+
+def test_case_and_words(run):
+    text = "STRASSE Straßen straße"
+    assert rows(run("find", "-estraße", "-w", stdin=text)) == [(16, 22, 0, "straße")]
+    for options, expected in [("-i", "STRASSE Straße straße"), ("-iw", "STRASSE straße")]:
+        found = rows(run("find", "-estraße", options, stdin=text))
+        assert [row[3] for row in found] == expected.split()
+    result = run("compare", "-estraße", "-iw", *QUICK, stdin=text)
+    assert re.findall(r" (\d+)$", result.out, re.MULTILINE) == ["2", "2"]
+
+
+def test_count(run):
+    Path("none").write_text("b")
+    Path("bad").write_bytes(b"aa \xff")
+    assert run("find", "-eaa", "--count", stdin="aaa aa") == (0, "2\n", "")
+    assert run("find", "-eaa", "-c", "--overlapping", stdin="aaa aa").out == "3\n"
+    assert run("find", "-eaa", "-c", "--format=json", "none")[:2] == (
+        1,
+        '{"file":"none","count":0}\n',
+    )
+    result = run("find", "-eaa", "-c", "none", "bad", "-", stdin="aa")
+    assert result[:2] == (2, "none:0\n(standard input):1\n")
+
+
+def test_replace(run, model, monkeypatch):
+    assert run("find", "-ea", "--replace=", stdin="\ufeffb\r\n\x1b") == (1, "\ufeffb\r\n\x1b", "")
+    assert run("find", "--added=model", "--replace=", stdin="un  <mask>!") == (0, "un!", "")
+    for count in (2047, 2048, 2049, 4096):
+        Path("text").write_text("ab" * count)
+        assert run("find", "-ea", r"--replace=\1", "text").out == r"\1b" * count
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert run("find", "-ea", "--replace=b", stdin="a\x1b\r\na\r").out == "b\\x1b\nb\\r"
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_cuts_change_no_output(run, seed):
+    generator = random.Random(seed)
+    words = ["".join(generator.choices("aaé \r\n", k=size)) for size in (1, 2, 2, 4)]
+    patterns = [f"-e{word}" for word in words]
+    text = "".join(generator.choices([*"aAéx \r\n", *words], k=50))
+    Path("text").write_bytes(text.encode())
+    for options in (["-w"], ["-i"], ["--overlapping"], ["-iw", "--overlapping"]):
+        command = ["find", *patterns, *options, "--backend=trie"]
+        assert rows(run(*command, stdin=text)) == rows(run(*command, "text"))
+        command.append("--format=lines")
+        assert run(*command, stdin=text) == run(*command, "text")
+    expected = re.sub("|".join(sorted(words, key=len, reverse=True)), "<>", text)
+    assert run("find", *patterns, "--backend=trie", "--replace=<>", stdin=text).out == expected
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("bad", [b"\xff cat", b"\xe2\x82"])
+def test_a_late_bad_byte_is_placed_and_earlier_matches_are_kept(run, pack, bad):
+    Path("text").write_bytes(pack("€".encode() * 200_000 + b"cat " + bad))
+    result = run("find", "-ecat", "text")
+    assert (result.status, rows(result)) == (2, [(200_000, 200_003, 0, "cat")])
+    assert re.fullmatch(r"maxmunch: text: not UTF-8 \(.* at byte 600004\)\n", result.err)
+
+
+@pytest.mark.parametrize(("lead", "mark"), [(65_536, ""), (65_537, "…"), (600_000, "…")])
+def test_a_long_line_loses_only_its_far_start(run, lead, mark):
+    Path("text").write_text(f"{'y' * 70_000}\n{'x' * lead}cat{'x' * 300_000}\na cat")
+    expected = f"2:{mark}{'x' * 65_536}[cat]{'x' * 300_000}\n3:a [cat]\n"
+    assert bracketed(run("find", "-ecat", "--format=lines", "text")) == expected
 
 
 def test_prefer(run):
@@ -124,7 +190,7 @@ def test_only_line_feeds_end_a_pattern(run):
 
 
 def test_gzip(run):
-    packed = gzip.compress(b"a ") + gzip.compress(b"cat")
+    packed = gzip.compress(b"a ") + gzip.compress(b"") + bytes(3) + gzip.compress(b"cat") + bytes(3)
     Path("text.gz").write_bytes(packed)
     assert rows(run("find", "-ecat", "text.gz", "-", stdin=packed)) == [(2, 5, 0, "cat")] * 2
 
@@ -163,7 +229,7 @@ def test_a_bad_file_does_not_stop_the_rest(run, command, name, content, cause):
     result = run(*command, "-e", "cat", name, "good")
     assert result.status == 2
     assert result.err.startswith(f"maxmunch: {name}: {cause}")
-    assert '"file": "good"' in result.out or "agree" in result.out
+    assert '"file":"good"' in result.out or "agree" in result.out
 
 
 @pytest.mark.parametrize(
@@ -178,6 +244,12 @@ def test_a_bad_file_does_not_stop_the_rest(run, command, name, content, cause):
         (["find", "-ea", "--vocab", "model"], "only one"),
         (["find", "--added", "model", "--added", "model"], "only one"),
         (["find", "--added", "model", "--overlapping"], "--overlapping"),
+        (["find", "--added", "model", "-i"], "-i"),
+        (["compare", "--added", "model", "-w"], "-w"),
+        (["find", "-ea", "--replace", "b", "--count"], "--replace"),
+        (["find", "-ea", "--replace", "", "--overlapping"], "--replace"),
+        (["find", "-ea", "--replace", "b", "--format", "json"], "--replace"),
+        (["find", "-ea", "--replace", "\udce9"], "not UTF-8"),
         (["find", "--added", "broken.json"], "broken.json"),
         (["find", "--vocab", "broken.json"], "broken.json"),
         (["find", "-ea", "--\x1b[2J"], "No such option"),
@@ -196,7 +268,7 @@ def test_errors_are_one_line(run, arguments, cause):
 
 
 def test_an_unforeseen_error_is_a_message(run, monkeypatch):
-    monkeypatch.setattr(maxmunch.Matcher, "find", lambda self, text: 1 / 0)
+    monkeypatch.setattr(maxmunch.Matcher, "stream", lambda self, overlapping: 1 / 0)
     result = run("find", "-ea")
     assert result == (2, "", "maxmunch: unexpected ZeroDivisionError: division by zero\n")
 

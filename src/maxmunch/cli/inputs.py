@@ -1,34 +1,22 @@
 """Reading files and standard input, gzipped or not."""
 
-import gzip
+import codecs
 import io
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any, cast
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain
+from typing import cast
 
 from maxmunch.cli.errors import blame
 
 STANDARD_INPUT = "-"
+CHUNK_BYTES = 1 << 18
 # No UTF-8 text begins with these bytes, so testing for them cannot misread a text file.
 _GZIP_MAGIC = b"\x1f\x8b"
-
-
-class _Rewound(io.RawIOBase):
-    """A stream with its first bytes put back. Pipes cannot seek, and `peek` may come up short."""
-
-    def __init__(self, head: bytes, rest: io.BufferedIOBase) -> None:
-        self._head = io.BytesIO(head)
-        self._rest = rest
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        return self._head.readinto(buffer) or self._rest.readinto1(buffer)
-
-    def readall(self) -> bytes:
-        return self._head.read() + self._rest.read()
+_GZIP_FORMAT = 16 + zlib.MAX_WBITS
 
 
 def display_name(path: str) -> str:
@@ -36,33 +24,67 @@ def display_name(path: str) -> str:
     return "(standard input)" if path == STANDARD_INPUT else path
 
 
-@contextmanager
-def open_input(path: str) -> Iterator[io.BufferedIOBase]:
-    """Open a file, or standard input for `-`, as a stream of uncompressed bytes."""
-    with ExitStack() as stack:
+def read_chunks(path: str) -> Iterator[str]:
+    """Yield a UTF-8 input as it arrives, exactly as it is: line ends and a byte order mark stay."""
+    with blame(display_name(path)), ExitStack() as stack:
         if path != STANDARD_INPUT:
             source = stack.enter_context(open(path, "rb"))
         elif sys.stdin is None:
             raise OSError("not open")
         else:
             source = cast(io.BufferedReader, sys.stdin.buffer)
-        head = source.read(len(_GZIP_MAGIC))
-        # Reading a terminal past its end would wait for a second Ctrl-D.
-        ended = len(head) < len(_GZIP_MAGIC)
-        stream = io.BytesIO(head) if ended else io.BufferedReader(_Rewound(head, source))
-        if head == _GZIP_MAGIC or path.lower().endswith(".gz"):
-            yield stack.enter_context(gzip.GzipFile(fileobj=stream))
-        else:
-            yield stream
+        blocks: Iterator[bytes] = iter(partial(source.read1, CHUNK_BYTES), b"")
+        head = next(blocks, b"")
+        if head == _GZIP_MAGIC[:1]:
+            head += next(blocks, b"")
+        blocks = chain([head], blocks)
+        if head.startswith(_GZIP_MAGIC):
+            blocks = _decompress(blocks)
+        elif head and path.lower().endswith(".gz"):
+            raise ValueError("Not a gzipped file")
+        yield from _decode(blocks)
 
 
 def read_text(path: str) -> str:
-    """Read a UTF-8 input exactly as it is: line ends and a byte order mark stay."""
-    with blame(display_name(path)), open_input(path) as stream:
-        return stream.read().decode("utf-8")
+    """Read a whole input."""
+    return "".join(read_chunks(path))
 
 
 def read_lines(path: str) -> list[str]:
     """Read the lines that are not blank, without a byte order mark. LF and CRLF end a line."""
     lines = read_text(path).removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
     return [line for line in lines if line.strip(" \t")]
+
+
+def _decompress(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Not `gzip.GzipFile`, which waits for a full buffer and so would stall on a slow pipe."""
+    member = zlib.decompressobj(_GZIP_FORMAT)
+    for block in blocks:
+        while True:
+            if member.eof:
+                if not (block := block.lstrip(b"\0")):  # Zeros may pad a member.
+                    break
+                member = zlib.decompressobj(_GZIP_FORMAT)
+            if output := member.decompress(block, CHUNK_BYTES):
+                yield output
+            block = member.unused_data if member.eof else member.unconsumed_tail
+            if not block and len(output) < CHUNK_BYTES:
+                break
+    if not member.eof:
+        raise EOFError("it ends too early")
+
+
+def _decode(blocks: Iterable[bytes]) -> Iterator[str]:
+    """Yield all the text before the first bad byte, wherever the blocks happen to be cut."""
+    position, rest = 0, b""
+    try:
+        for block in blocks:
+            rest += block
+            text, used = codecs.utf_8_decode(rest, "strict", False)
+            position, rest = position + used, rest[used:]
+            yield text
+        yield rest.decode()
+    except UnicodeDecodeError as error:
+        yield rest[: error.start].decode()
+        error.start += position
+        raise

@@ -19,14 +19,21 @@ def is_terminal() -> bool:
     return sys.stdout is not None and sys.stdout.isatty()
 
 
-def write(chunks: Iterable[str]) -> None:
-    """Write to standard output: in a terminal's own encoding, anywhere else in UTF-8."""
+def write(chunks: Iterable[str | bytes]) -> None:
+    """Write to standard output: in a terminal's own encoding, anywhere else in UTF-8.
+
+    A chunk of bytes holds UTF-8.
+    """
     if sys.stdout is None:
         raise CommandError("standard output: not open")
     encoding = sys.stdout.encoding if is_terminal() else "utf-8"
     with blame("standard output"):
         for chunk in chunks:
-            unwritten = memoryview(chunk.encode(encoding, "backslashreplace"))
+            if isinstance(chunk, bytes) and encoding != "utf-8":
+                chunk = chunk.decode()
+            if isinstance(chunk, str):
+                chunk = chunk.encode(encoding, "backslashreplace")
+            unwritten = memoryview(chunk)
             while unwritten:  # Under `python -u` the stream is raw, and may take only a part.
                 unwritten = unwritten[sys.stdout.buffer.write(unwritten) :]
         sys.stdout.buffer.flush()

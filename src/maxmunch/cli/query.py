@@ -1,6 +1,7 @@
 """What to search for: the options that `find` and `compare` share."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
@@ -10,6 +11,7 @@ from maxmunch import AddedTokens, Backend, Matcher, Matches
 from maxmunch.cli.errors import blame
 from maxmunch.cli.inputs import STANDARD_INPUT, read_lines
 from maxmunch.formats import locate, read_vocabulary
+from maxmunch.streams import Stream
 
 Searcher = Matcher | AddedTokens
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -39,6 +41,10 @@ _OPTIONS = [
         multiple=True,
         help="The vocabulary of a model: a Hub name, a file or a folder.",
     ),
+    click.option("-i", "--ignore-case", is_flag=True, help="Ignore case, in every script."),
+    click.option(
+        "-w", "--whole-words", is_flag=True, help="No word character on either side of a match."
+    ),
     click.option("--overlapping", is_flag=True, help="Every match, overlapping or not."),
     click.option(
         "--prefer",
@@ -64,12 +70,19 @@ class Query:
     size: int
     build: Callable[[Backend], Searcher]
     overlapping: bool = False
+    density: int = 1  # No more matches than this end at one place.
 
     def search(self, searcher: Searcher, text: str) -> Matches:
         """Search a text with something that `build` made."""
         if self.overlapping and isinstance(searcher, Matcher):
             return searcher.find_overlapping(text)
         return searcher.find(text)
+
+    def stream(self, searcher: Searcher) -> Stream:
+        """Begin a search of text that arrives in chunks."""
+        if isinstance(searcher, Matcher):
+            return searcher.stream(overlapping=self.overlapping)
+        return searcher.stream()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +93,8 @@ class QueryOptions:
     pattern_files: Sequence[str]
     added: Sequence[str]
     vocab: Sequence[str]
+    ignore_case: bool
+    whole_words: bool
     overlapping: bool
     prefer: Literal["longest", "first"]
 
@@ -98,8 +113,15 @@ class QueryOptions:
         patterns = self._read_patterns()
         return Query(
             len(patterns),
-            lambda backend: Matcher(patterns, prefer=self.prefer, backend=backend),
+            lambda backend: Matcher(
+                patterns,
+                prefer=self.prefer,
+                ignore_case=self.ignore_case,
+                whole_words=self.whole_words,
+                backend=backend,
+            ),
             self.overlapping,
+            _density(patterns, self.ignore_case) if self.overlapping else 1,
         )
 
     def _read_patterns(self) -> list[str] | dict[str, int]:
@@ -113,16 +135,30 @@ class QueryOptions:
             raise click.UsageError("No patterns: give -e TEXT, -f FILE, --added or --vocab.")
         if self.sources > 1:
             raise click.UsageError("Give only one of: -e and -f, --added MODEL, --vocab MODEL.")
-        if self.added and (self.overlapping or self.prefer != "longest"):
+        has_rules = self.ignore_case or self.whole_words or self.prefer != "longest"
+        if self.added and (self.overlapping or has_rules):
             raise click.UsageError(
-                "--added follows the model's own rules, and takes neither --overlapping "
-                "nor --prefer first."
+                "--added follows the model's own rules, and takes none of -i, -w, --overlapping "
+                "and --prefer first."
             )
         if STANDARD_INPUT in self.pattern_files and STANDARD_INPUT in files:
             raise click.UsageError("Standard input cannot hold both the patterns and the text.")
         for pattern in self.patterns:
             if not pattern:
                 raise click.UsageError("A pattern given with -e is empty.")
-            # Python stands in a surrogate for each byte of an argument that it cannot decode.
-            if any("\ud800" <= character <= "\udfff" for character in pattern):
-                raise click.UsageError(f"The pattern {pattern!r} is not UTF-8.")
+            check_utf8(pattern, "pattern")
+
+
+def check_utf8(argument: str, noun: str) -> None:
+    """Refuse an argument with surrogates, which Python stands in for bytes it cannot decode."""
+    if any("\ud800" <= character <= "\udfff" for character in argument):
+        raise click.UsageError(f"The {noun} {argument!r} is not UTF-8.")
+
+
+def _density(patterns: Iterable[str], ignore_case: bool) -> int:
+    """Patterns that end at one place differ in length, unless they are repeats."""
+    repeats = Counter(map(str.casefold, patterns) if ignore_case else iter(patterns))
+    most: Counter[int] = Counter()
+    for pattern, count in repeats.items():
+        most[len(pattern)] = max(most[len(pattern)], count)
+    return max(1, most.total())
