@@ -1,6 +1,7 @@
 """Brute-force answers and reference libraries. Nothing here imports maxmunch."""
 
 import json
+import unicodedata
 
 from tokenizers import Tokenizer
 
@@ -34,6 +35,54 @@ def leftmost(patterns, text, prefer="longest"):
             found.append(here[0] if prefer == "first" else max(here, key=lambda match: match[1]))
         start = found[-1][1] if here else start + 1
     return found
+
+
+def fold(text):
+    return text.casefold() if isinstance(text, str) else text.lower()
+
+
+def is_word(unit):
+    """For one character or byte, or none. Circled and squared letters are not covered."""
+    if isinstance(unit, bytes):
+        return unit.isalnum() or unit == b"_"
+    if not unit:
+        return False
+    category = unicodedata.category(unit)
+    return category[0] in "LM" or category in ("Nd", "Nl", "Pc") or unit in "\u200c\u200d"
+
+
+def candidates(patterns, text, *, ignore_case=False, whole_words=False):
+    """`overlapping` under the options: looks up every short enough substring."""
+    key = fold if ignore_case else lambda string: string
+    ids = {}
+    for pattern, id in _pairs(patterns):
+        ids.setdefault(key(pattern), []).append(id)
+    longest = max(map(len, ids), default=0)  # Folding never shortens.
+    return [
+        (start, end, id)
+        for end in range(1, len(text) + 1)
+        if not (whole_words and is_word(text[end : end + 1]))
+        for start in range(max(0, end - longest), end)
+        for id in ids.get(key(text[start:end]), ())
+        if not (whole_words and is_word(text[start - 1 : start]))
+    ]
+
+
+def choose(found, prefer="longest"):
+    """The leftmost matches among `candidates`, whose ids are positions if `prefer` is "first"."""
+    chosen = []
+    for match in sorted(found, key=lambda m: (m[0], m[2] if prefer == "first" else -m[1])):
+        if not chosen or match[0] >= chosen[-1][1]:
+            chosen.append(match)
+    return chosen
+
+
+def stop(stops, text):
+    """The stop that ends first, or None, and how much of the text may be shown."""
+    if found := overlapping(stops, text):
+        return found[0], found[0][0]
+    held = (at for at in range(len(text)) if any(one.startswith(text[at:]) for one in stops))
+    return None, next(held, len(text))
 
 
 def substrings(vocab, text):
