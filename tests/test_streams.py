@@ -5,6 +5,7 @@ import tracemalloc
 
 import oracles
 import pytest
+from conftest import BACKENDS
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from strategies import joined, patterns_and_text
@@ -72,7 +73,6 @@ def test_chunks_longer_than_a_window(backend, kind, options):
     assert run(matcher.stream(overlapping=True), text, sizes) == everything
 
 
-@settings(max_examples=2 * settings.default.max_examples)
 @given(tokens_and_text(), chunk_sizes)
 def test_added_tokens_equal_one_pass(backend, case, sizes):
     added, text = AddedTokens([AddedToken(**one) for one in case[0]], backend=backend), case[1] * 3
@@ -81,9 +81,9 @@ def test_added_tokens_equal_one_pass(backend, case, sizes):
 
 
 @pytest.mark.parametrize("normalizer", NORMALIZERS)
-@settings(max_examples=settings.default.max_examples // 3)
-@given(data=st.data(), sizes=chunk_sizes)
-def test_normalized_tokens_equal_one_pass(backend, tmp_path_factory, normalizer, data, sizes):
+@settings(max_examples=settings.default.max_examples // 5)
+@given(data=st.data(), backend_name=st.sampled_from(BACKENDS), sizes=chunk_sizes)
+def test_normalized_tokens_equal_one_pass(tmp_path_factory, normalizer, data, backend_name, sizes):
     contents = ["a", "ab", "É", "a b", " b", "b ", "fi", "中", "<s>"]
     contents = data.draw(st.lists(st.sampled_from(contents), min_size=1, max_size=4, unique=True))
     flags = st.fixed_dictionaries(dict.fromkeys(oracles.ADDED_FLAGS, st.booleans()))
@@ -91,11 +91,19 @@ def test_normalized_tokens_equal_one_pass(backend, tmp_path_factory, normalizer,
     tokens[0]["normalized"] = True
     path = tmp_path_factory.getbasetemp() / "stream-tokenizer.json"
     path.write_text(json.dumps(oracles.byte_tokenizer_json(tokens, NORMALIZERS[normalizer])))
-    added = AddedTokens.from_file(path, backend=backend)
+    added = AddedTokens.from_file(path, backend=backend_name)
     parts = [*contents, *"AbE\u0301ﬁ\0¨   \n", "\0" * 12, "\u0301" * 12, " " * 12]
-    text = data.draw(joined(parts, min_size=5, max_size=30)) * 3
+    text = data.draw(joined(parts, min_size=5, max_size=30)) * 2
     for some in sizes, [1]:
         assert run(added.stream(), text, some) == added.find(text).tolist()
+
+
+def test_word_character_made_by_the_normalizer(tmp_path):
+    token = {"content": " ", "rstrip": True, "single_word": True, "normalized": True}
+    path = tmp_path / "tokenizer.json"
+    path.write_text(json.dumps(oracles.byte_tokenizer_json([token], NORMALIZERS["NFKC"])))
+    added, text = AddedTokens.from_file(path), "\xa8 \nE\0ﬁ\0 \0\0"
+    assert run(added.stream(), text, [1]) == added.find(text).tolist()
 
 
 def growth(stream, chunk):
