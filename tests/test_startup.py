@@ -80,6 +80,6 @@ def test_cached_code_is_reused_until_a_source_file_changes(install, run_python, 
     # Numba itself misses this edit, because the walk is called from a kernel in another file.
     walk = install / "backends" / "compiled" / "automaton.py"
     source = walk.read_text(encoding="utf-8")
-    assert "return value, stop" in source
-    walk.write_text(source.replace("return value, stop", "return NONE, start"), encoding="utf-8")
+    assert "return found, position" in source
+    walk.write_text(source.replace("return found, position", "return found, start"), encoding="utf-8")
     assert run()[0] == "[]"
