@@ -7,16 +7,20 @@ from maxmunch.blocks import Block, new_block
 from maxmunch.formats import AddedToken
 from maxmunch.formats import description as spec
 from maxmunch.normalize import make_normalizer, normalize_text
+from maxmunch.normalize.charsmap import MAPPED
 from maxmunch.normalize.gaps import GAPS, is_local
 from maxmunch.streams import Stream
-from maxmunch.unicode import WHITESPACE, WORD, classes
+from maxmunch.unicode import COMPOSES, HAS_NFD, HAS_NFKD, NONSTARTER, WHITESPACE, WORD, classes
+
+# What a character may do with the one before it.
+_COMBINING = NONSTARTER | COMPOSES | HAS_NFD | HAS_NFKD | MAPPED
 
 
 class TokenStream(Stream):
     """Searches what it holds, and lets go of the text up to a cut that later text cannot affect.
 
-    Whitespace beside a token that strips it is held until the run ends. With a normalizer,
-    so is the text since the last whitespace.
+    Whitespace beside a token that strips it is held until the run ends. Under a normalizer
+    that looks at a whole stretch, so is the text since the last raw token.
     """
 
     def __init__(
@@ -33,20 +37,28 @@ class TokenStream(Stream):
         )
         tokens = [*raw.values(), *normalized.values()]
         self._strips = any(token.lstrip for token in tokens)
-        self._needs_gap = any(token.single_word for token in tokens)
+        self._strips_after = any(token.rstrip for token in tokens)
+        self._alphabet = frozenset("".join([*raw, *normalized]))
+        self._single_words = tuple(
+            key for one in (raw, normalized) for key, token in one.items() if token.single_word
+        )
+        late_single_words = [key for key, token in normalized.items() if token.single_word]
+        self._late_single_word = bool(late_single_words)
         self._raw_ids = {token.id for token in raw.values()} - {
             token.id for token in normalized.values()
         }
         self._normalizer = (
             make_normalizer(normalizers, False) if normalized and normalizers else None
         )
-        self._is_local = is_local(normalizers)
-        self._strips_normalized = any(
-            token.lstrip or token.single_word for token in normalized.values()
+        self._is_local = is_local(normalizers) and not any(
+            key[0].isspace() for key in late_single_words
         )
+        self._reads_strings = any(
+            isinstance(one, spec.Replace) and not one.regex and len(one.pattern) > 1
+            for one in normalizers
+        )
+        self._strips_normalized = any(token.lstrip for token in normalized.values())
         self._wait_for = 0
-        # No token begins with these, so none that starts at a cut there looks back.
-        self._inert_gaps = "" if any(key[0].isspace() for key in (*raw, *normalized)) else GAPS
 
     def _search(self, text: str, final: bool) -> tuple[Block, int]:
         if not final and len(text) < self._wait_for:
@@ -76,7 +88,7 @@ class TokenStream(Stream):
             after_raw = after_token and ids[following - 1] in self._raw_ids
             before = classes().item(ord(text[cut - 1]))
             splits_a_run = self._strips and before & WHITESPACE and not after_token
-            splits_a_word = self._needs_gap and before & WORD and text[cut] not in self._inert_gaps
+            splits_a_word = before & WORD and text.startswith(self._single_words, cut)
             if (
                 not splits_a_run
                 and not splits_a_word
@@ -88,6 +100,8 @@ class TokenStream(Stream):
 
     def _certain(self, text: str) -> int:
         """A position up to which more text cannot change the matches."""
+        if not self._normalizer and text.endswith("\n") and "\n" not in self._alphabet:
+            return len(text) - self._strips_after
         end = len(text) - self._raw_reach - 1
         margin = self._normalized_reach + 1
         # Characters may normalize to nothing, and the last few may still combine.
@@ -104,7 +118,12 @@ class TokenStream(Stream):
         """Whether the second pass sees the same text from `cut` with and without what precedes."""
         if self._normalizer is None:
             return True
-        if not self._is_local or text[cut] not in GAPS or text[cut - 1] in GAPS:
+        if not self._is_local or text[cut - 1] in GAPS:
             return False
-        before, gap = (normalize_text(self._normalizer, unit) for unit in text[cut - 1 : cut + 1])
-        return gap.isspace() and (bool(before[-1:].strip()) or not self._strips_normalized)
+        before, after = (normalize_text(self._normalizer, unit) for unit in text[cut - 1 : cut + 1])
+        if self._strips_normalized and not before[-1:].strip():
+            return False
+        if text[cut] in GAPS:
+            return after.isspace()
+        stands_alone = after.strip() and not self._normalizer.classes[ord(text[cut])] & _COMBINING
+        return bool(stands_alone) and not self._reads_strings and not self._late_single_word

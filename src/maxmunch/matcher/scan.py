@@ -57,16 +57,17 @@ class Scan:
 
     def limit(self, window: Text, begin: int, overlapping: bool, final: bool) -> int:
         """What `begin` can move on to: more text cannot change the matches up to there."""
-        ignore_case, whole_words = self._options
-        if final:
+        whole_words = self._options[1]
+        if final or self.ends_settled(window):
             return len(window)
         if overlapping:
             return max(begin, len(window) - whole_words)
-        # A unit that is in no pattern, such as a line's end, settles all that comes before it.
-        last = make_view(window[-1:], True, False).text if ignore_case else window[-1:]
-        if not self._patterns.keys.alphabet.issuperset(as_str(last)):
-            return len(window)
         return max(begin, len(window) - self._longest + (not whole_words))
+
+    def ends_settled(self, window: Text) -> bool:
+        """A unit that is in no pattern, such as a line's end, settles all that comes before it."""
+        last = make_view(window[-1:], True, False).text if self._options[0] else window[-1:]
+        return not window or not self._patterns.keys.alphabet.issuperset(as_str(last))
 
     def context(self, begin: int, overlapping: bool) -> int:
         """Where the next window has to start, if it is to have this `begin`."""

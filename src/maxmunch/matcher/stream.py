@@ -17,6 +17,12 @@ class MatchStream(Stream):
         self._scan, self._engine, self._overlapping = scan, engine, overlapping
         self._begin = 0
 
+    @property
+    def settled(self) -> int:
+        if self._overlapping and self._tail and not self._scan.ends_settled(self._tail):
+            return self._offset
+        return self._offset + self._begin
+
     def _search(self, text: Text, final: bool) -> tuple[Block, int]:
         limit = self._scan.limit(text, self._begin, self._overlapping, final)
         block = self._engine.run(self._find, text, limit)

@@ -31,7 +31,8 @@ def _table(kind: type) -> NDArray[np.int32]:
     slots, pool = unicode.mapping("fold")
     changed = np.flatnonzero(slots[:128] if kind is bytes else slots)
     table[changed] = pool[slots[changed] >> 5] | np.where(slots[changed] & 31 > 1, _EXPANDS, 0)
-    table[classes & unicode.WORD == 0] |= _OUTSIDE_WORDS
+    # Each of the two classes lacks some letters or marks that the other has.
+    table[classes & (unicode.WORD | unicode.SPLIT_WORD) == 0] |= _OUTSIDE_WORDS
     return table
 
 
