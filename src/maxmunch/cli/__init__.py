@@ -8,6 +8,7 @@ import click
 
 from maxmunch import __version__
 from maxmunch.cli.compare import compare
+from maxmunch.cli.encode import encode
 from maxmunch.cli.errors import run
 from maxmunch.cli.find import find
 from maxmunch.cli.lattice import lattice
@@ -17,7 +18,7 @@ __all__ = ["main"]
 
 
 @click.group(
-    commands=[find, compare, lattice],
+    commands=[find, compare, lattice, encode],
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
