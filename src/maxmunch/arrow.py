@@ -26,6 +26,29 @@ def is_column(texts: object) -> bool:
     return False
 
 
+def _kind(arrow_type: Any) -> type:
+    """What a value of this type is in Python: `str`, `bytes`, or `object` for all else."""
+    if _pyarrow().types.is_dictionary(arrow_type):
+        arrow_type = arrow_type.value_type
+    name = str(arrow_type).removeprefix("large_").removesuffix("_view")
+    return {"string": str, "binary": bytes}.get(name, object)
+
+
+def _read(texts: Any, name: str) -> Any:
+    """A chunked array whose strings, if it has any, are valid UTF-8."""
+    pa = _pyarrow()
+    try:
+        chunks = texts if hasattr(texts, "__arrow_c_stream__") else [pa.array(texts)]
+        column = pa.chunked_array(chunks)
+        column.validate(full=True)
+    except pa.ArrowException as error:
+        # pyarrow reports some objects of the wrong type as invalid values.
+        mistyped = isinstance(error, TypeError) or "convert" in str(error)
+        problem = TypeError if mistyped else ValueError
+        raise problem(f"{name} is not a valid column of text: {error}") from None
+    return column
+
+
 class Column:
     """A column of strings or binaries, in which a null counts as an empty text."""
 
@@ -33,38 +56,22 @@ class Column:
         pa = _pyarrow()
         import pyarrow.compute as pc
 
-        try:
-            column = pa.chunked_array(
-                texts if hasattr(texts, "__arrow_c_stream__") else [pa.array(texts)]
-            )
-            if pa.types.is_dictionary(column.type):
-                plain = (
-                    pa.large_binary()
-                    if "binary" in str(column.type.value_type)
-                    else pa.large_string()
-                )
-                column = column.cast(pa.dictionary(column.type.index_type, plain)).cast(plain)
-            if column.null_count == len(column) and not pa.types.is_nested(column.type):
-                column = pa.chunked_array(
-                    [
-                        pa.nulls(
-                            len(column), pa.large_binary() if kind is bytes else pa.large_string()
-                        )
-                    ]
-                )
-            column.validate(full=True)
-        except pa.ArrowException as error:
-            problem = (
-                TypeError if isinstance(error, TypeError) or "convert" in str(error) else ValueError
-            )
-            raise problem(f"{name} is not a valid column of text: {error}") from None
-        found = str(column.type).removeprefix("large_").removesuffix("_view")
-        self.kind = {"string": str, "binary": bytes}.get(found, object)
+        column = _read(texts, name)
+        # pandas gives a column without values any type, such as float.
+        blank = column.null_count == len(column) and not pa.types.is_nested(column.type)
+        self.kind = (kind or str) if blank else _kind(column.type)
         if self.kind is object or kind not in (None, self.kind):
             wanted = kind.__name__ if kind else "str or bytes"
             raise TypeError(f"{name} must be one column of {wanted}, not of {column.type}")
         self._type = pa.large_string() if self.kind is str else pa.large_binary()
-        self._column = column.cast(self._type) if "view" in str(column.type) else column
+        if blank:
+            column = pa.chunked_array([pa.nulls(len(column), self._type)])
+        elif pa.types.is_dictionary(column.type):
+            # The entries first: pyarrow cannot take from views.
+            column = column.cast(pa.dictionary(column.type.index_type, self._type)).cast(self._type)
+        elif "view" in str(column.type):
+            column = column.cast(self._type)
+        self._column = column
         self.nulls: NDArray[np.bool_] | None = None
         if column.null_count:
             self.nulls = column.is_null().to_numpy()
