@@ -11,6 +11,7 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^ *```python[^\n]*\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 NEEDS_HUB = re.compile("from_pretrained|hf_hub_download")
+MAIN_GUARD = 'if __name__ == "__main__":'
 
 
 def examples(page):
@@ -22,6 +23,13 @@ def examples(page):
     ]
 
 
+def run_script(run_python, folder, code, **variables):
+    """Runs code from a file, which the processes that it spawns can import."""
+    (folder / "script.py").write_text(textwrap.dedent(code), encoding="utf-8")
+    launch = "import runpy; runpy.run_path('script.py', run_name='__main__')"
+    return run_python(launch, HF_DATASETS_CACHE=folder / "datasets-cache", **variables)
+
+
 def pages_with_examples():
     for page in PAGES:
         if blocks := examples(page):
@@ -30,7 +38,7 @@ def pages_with_examples():
 
 
 @pytest.mark.parametrize("page", list(pages_with_examples()))
-def test_examples(page, tmp_path, monkeypatch):
+def test_examples(page, tmp_path, monkeypatch, run_python):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
     for line, code in examples(page):
@@ -41,6 +49,8 @@ def test_examples(page, tmp_path, monkeypatch):
             runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)
             result = runner.run(test, out=report.append, clear_globs=False)
             assert not result.failed, "".join(report)
+        elif MAIN_GUARD in code:
+            run_script(run_python, tmp_path, "\n" * line + code)
         else:
             exec(compile("\n" * line + code, str(page), "exec"), namespace)
 
