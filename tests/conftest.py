@@ -15,6 +15,9 @@ from hypothesis import HealthCheck, settings
 CHECKOUT = Path(__file__).resolve().parent.parent
 BACKENDS = ["trie", "ahocorasick", "compiled", "auto"]
 
+# Otherwise onnxruntime reports to its maker, from the moment it is imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 settings.register_profile(
     "quick",
     max_examples=int(os.environ.get("MAXMUNCH_EXAMPLES", 100)),
