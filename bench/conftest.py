@@ -7,7 +7,9 @@ import pytest
 
 from .harness import Bench
 from .inputs import Corpus, CorpusError
+from .mixed_text import KINDS, MixedText
 from .report import Report
+from .tokenizer_peers import Processes
 
 CORPUS = pytest.StashKey[Corpus]()
 REPORT = pytest.StashKey[Report]()
@@ -22,6 +24,7 @@ def pytest_addoption(parser):
         metavar="N",
         help="most text that a job reads (default: from 1 to 100, by job)",
     )
+    group.addoption("--kind", choices=KINDS, help="one kind of text for the table of sizes")
     group.addoption(
         "--report",
         type=Path,
@@ -57,6 +60,19 @@ def pytest_configure(config):
 @pytest.fixture
 def corpus(pytestconfig):
     return pytestconfig.stash[CORPUS]
+
+
+@pytest.fixture(scope="session")
+def processes():
+    processes = Processes()
+    yield processes
+    processes.close()
+
+
+@pytest.fixture(scope="session")
+def mixed_text(pytestconfig):
+    kind, stash = pytestconfig.option.kind, pytestconfig.stash
+    return MixedText(stash[CORPUS], [kind] if kind else KINDS, stash[REPORT].note)
 
 
 @pytest.fixture

@@ -72,7 +72,7 @@ def rounds_for(seconds, setup_seconds):
 
 
 class Bench:
-    """What a job gets: `time` measures; `ratio`, `limit` and `side_by_side` add rows."""
+    """What a job gets: `time` measures; its other methods add rows."""
 
     def __init__(self, benchmark, report):
         self._benchmark = benchmark
@@ -139,3 +139,11 @@ class Bench:
         """Add a row to the table of that title, which has a column for each timing's name."""
         check(timings)
         self._report.add(job=job, table=table, figures=[timing.figure for timing in timings])
+
+    def size(self, job, size, peer, ours=None, theirs=None):
+        """Add a cell to the table of sizes. Without `ours`, the call refused its input.
+
+        A figure is the seconds for the whole input, and N if they are scaled up from 1/N of it.
+        """
+        row = {"job": job, "size": size, "peer": peer, "ours": ours, "theirs": theirs}
+        self._report.add(**row, ratio=theirs and theirs[0] / ours[0])

@@ -10,6 +10,12 @@ from pathlib import Path
 from huggingface_hub import hf_hub_download
 
 CHAT_TOKENS = ["<|im_start|>", "<|im_end|>", "<|endoftext|>"]
+KEYWORD_OPTIONS = {"ignore_case": True, "whole_words": True}
+STOPS = [
+    *["<|im_end|>", "<|endoftext|>", "<|eot_id|>", "</s>", "</tool_call>", "</answer>"],
+    *["\nUser:", "\nHuman:", "\nAssistant:", "\nObservation:", "\nQuestion:", "\n\n\n\n"],
+    *["### Instruction", "[INST]", "```output", "END_OF_TURN"],
+]
 MODELS = {
     "BERT": "google-bert/bert-base-cased",
     "BERT uncased": "google-bert/bert-base-uncased",
@@ -88,7 +94,13 @@ class Corpus:
         return int(1e6 * (self._megabytes or megabytes))
 
     def text(self, name, megabytes=2):
-        size = self.size(megabytes)
+        return self._read(name, self.size(megabytes))
+
+    def whole(self, name):
+        """Up to 50 MB whatever `--megabytes` says, for a job that keeps only some lines."""
+        return self._read(name, 50_000_000)
+
+    def _read(self, name, size):
         for suffix in TEXT_SUFFIXES:
             path = self.folder / (name + suffix)
             if path.is_file() and (text := read_text(path, size)):

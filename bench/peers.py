@@ -5,6 +5,7 @@ peer does not pay for turning byte offsets or bare ends into spans.
 """
 
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import cache, partial
 from itertools import chain
@@ -14,8 +15,11 @@ import ahocorasick
 import ahocorasick_rs
 import daachorse
 import numpy as np
+from sentencepiece import SentencePieceProcessor
 
-from .inputs import pieces
+from maxmunch import Unigram
+
+from .inputs import model_file, pieces
 
 
 class Peer(NamedTuple):
@@ -157,3 +161,87 @@ def time_peers(bench, peers, text):
     return [
         bench.time(peer.name, peer.search, text, read=partial(peer.read, text)) for peer in peers
     ]
+
+
+def code_points(text):
+    return np.frombuffer(text.encode("utf-32-le"), np.uint32)
+
+
+def brute_force_keywords(words, text):
+    """From each place where a word may start, look up every stretch that ends where one may end."""
+    ids = {word.casefold(): id for id, word in enumerate(words)}
+    longest = max(map(len, ids))
+    marks = ("Nd", "Nl", "Pc")
+    categories = {unit: unicodedata.category(unit) for unit in set(text)}
+    inside = {unit for unit, kind in categories.items() if kind[0] in "LM" or kind in marks}
+    inside |= {"\u200c", "\u200d"}
+    ends = [end for end in range(len(text) + 1) if text[end : end + 1] not in inside]
+    found, done = [], 0
+    for number, start in enumerate([0, *(end + 1 for end in ends)]):
+        near = [end for end in ends[number : number + longest + 1] if end - start <= longest]
+        hits = [end for end in near if text[start:end].casefold() in ids]
+        if hits and start >= done:
+            done = hits[-1]
+            found.append((start, done, ids[text[start:done].casefold()]))
+    return found
+
+
+class FindLoop:
+    """What servers do: `str.find` over the tail for each stop, holding back a fixed length."""
+
+    def __init__(self, stops):
+        self.stops, self.keep, self.tail = stops, max(map(len, stops)) - 1, ""
+
+    def feed(self, chunk):
+        text = self.tail + chunk
+        for stop in self.stops:
+            if (start := text.find(stop)) >= 0:
+                return text[:start]
+        self.tail = text[-self.keep :]
+        return text[: -self.keep]
+
+
+class TokenTrie:
+    """A node for each token: a dict of children, and a value."""
+
+    def __init__(self):
+        self.root = {}
+
+    def insert(self, ids, values):
+        children = self.root
+        for id, value in zip(ids.tolist(), values.tolist(), strict=True):
+            children = children.setdefault(id, ({}, value))[0]
+
+    def longest_prefix(self, ids):
+        children, values = self.root, []
+        for id in ids.tolist():
+            if (node := children.get(id)) is None:
+                break
+            children, value = node
+            values.append(value)
+        return values
+
+
+def greedy_ids(text, found, unknown):
+    """The ids of leftmost-longest matches, with `unknown` for each character between them."""
+    starts, ends, ids = found.T
+    depth = np.zeros(len(text) + 1, np.int64)
+    depth[starts] += 1
+    depth[ends] -= 1
+    by_position = np.where(np.cumsum(depth[:-1]) == 0, unknown, -1)
+    by_position[starts] = ids
+    return by_position[by_position >= 0]
+
+
+@cache
+def processor(model):
+    return SentencePieceProcessor(model_file=model_file(model, sentencepiece=True), num_threads=1)
+
+
+@cache
+def unigram(model, backend="compiled"):
+    peer = processor(model)
+    ids = range(len(peer))
+    pieces = [(peer.id_to_piece(id), peer.get_score(id)) for id in ids]
+    exclude = [id for id in ids if peer.is_control(id) or peer.is_unused(id)]
+    return Unigram(pieces, unk_id=peer.unk_id(), exclude=exclude, backend=backend)

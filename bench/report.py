@@ -17,6 +17,7 @@ PACKAGES = (
     "pyahocorasick",
     "ahocorasick-rs",
     "daachorse",
+    "flashtext2",
     "pygtrie",
     "nanotoken",
     "sentencepiece",
@@ -42,6 +43,39 @@ def target_cells(row):
         ratio = f"{row['ratio']:.2f}x {measure}"
         middle = [peer["name"], show(peer), ratio, f"{bound} {row['target']:g}x"]
     return [row["job"], show(row["ours"]), *middle, "yes" if row["met"] else "**no**"]
+
+
+def duration(seconds):
+    scale, unit = (1e6, "µs") if seconds < 1e-3 else (1e3, "ms") if seconds < 1 else (1, "s")
+    return f"{rounded(seconds * scale, 3)} {unit}"
+
+
+def rounded(value, digits):
+    return f"{float(f'{value:.{digits}g}'):,g}"
+
+
+def size_cell(row):
+    if row["ours"] is None:
+        return "refused"
+    cell = duration(row["ours"][0])
+    if row["ratio"]:
+        cell += f", {rounded(row['ratio'], 2)}x"
+        cell = f"**{cell}**" if row["ratio"] < 1 else cell
+    shares = [
+        f"{who} 1/{figure[1]}"
+        for who, figure in [("ours", row["ours"]), ("peer", row["theirs"])]
+        if figure and figure[1] > 1
+    ]
+    return f"{cell} ({', '.join(shares)})" if shares else cell
+
+
+def sizes_table(rows):
+    sizes, jobs = list(dict.fromkeys(row["size"] for row in rows)), {}
+    for row in rows:
+        jobs.setdefault((row["job"], row["peer"] or "none"), {})[row["size"]] = size_cell(row)
+    lines = [[*job, *(cells.get(size, "") for size in sizes)] for job, cells in jobs.items()]
+    title = "Our time for a call, and our speed over the peer's"
+    return table(title, ["Call", "Nearest peer", *sizes], lines)
 
 
 def table(title, columns, rows):
@@ -75,6 +109,8 @@ class Report:
         parts = []
         if targets := [target_cells(row) for row in self.rows if "target" in row]:
             parts.append(table("Ratios to peers", TARGET_COLUMNS, targets))
+        if sizes := [row for row in self.rows if "size" in row]:
+            parts.append(sizes_table(sizes))
         for title in dict.fromkeys(row["table"] for row in self.rows if "table" in row):
             rows = [
                 {"Job": row["job"]} | {figure["name"]: show(figure) for figure in row["figures"]}

@@ -2,23 +2,18 @@
 
 import re
 import tracemalloc
-from functools import cache, partial
+from functools import partial
 from operator import methodcaller
 
 import numpy as np
 import pytest
-from huggingface_hub import hf_hub_download
-from sentencepiece import SentencePieceProcessor
 
 from maxmunch import Unigram
 
 from .harness import BACKENDS
 from .inputs import chunks
+from .peers import processor, unigram
 
-FILES = {
-    "T5": ("google-t5/t5-small", "spiece.model"),
-    "XLM-R": ("FacebookAI/xlm-roberta-base", "sentencepiece.bpe.model"),
-}
 LANGUAGE = {"T5": "english", "XLM-R": "multilingual"}
 SENTENCES = 500
 # A byte costs the same at both sizes if growth is linear, and ten times more if it is quadratic.
@@ -38,21 +33,7 @@ ON_MODEL = {
     "expected_counts(texts)": lambda model, text: model.expected_counts(chunks(text), threads=1),
 }
 
-pytestmark = pytest.mark.parametrize("model", FILES)
-
-
-@cache
-def processor(model):
-    return SentencePieceProcessor(model_file=hf_hub_download(*FILES[model]), num_threads=1)
-
-
-@cache
-def unigram(model, backend="compiled"):
-    peer = processor(model)
-    ids = range(len(peer))
-    pieces = [(peer.id_to_piece(id), peer.get_score(id)) for id in ids]
-    exclude = [id for id in ids if peer.is_control(id) or peer.is_unused(id)]
-    return Unigram(pieces, unk_id=peer.unk_id(), exclude=exclude, backend=backend)
+pytestmark = pytest.mark.parametrize("model", LANGUAGE)
 
 
 def normalized_text(corpus, model):

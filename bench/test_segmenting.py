@@ -22,21 +22,10 @@ def time_segmenter(bench, model, documents, backend, *, wordpiece=False):
     )
 
 
-def greedy_ids(text, found, unknown):
-    """The ids of leftmost-longest matches, with `unknown` for each character between them."""
-    starts, ends, ids = found.T
-    depth = np.zeros(len(text) + 1, np.int64)
-    depth[starts] += 1
-    depth[ends] -= 1
-    by_position = np.where(np.cumsum(depth[:-1]) == 0, unknown, -1)
-    by_position[starts] = ids
-    return by_position[by_position >= 0]
-
-
 def time_search(bench, peer, documents, unknown):
     def read(results):
         encoded = [
-            greedy_ids(text, peer.read(text, result), unknown)
+            peers.greedy_ids(text, peer.read(text, result), unknown)
             for text, result in zip(documents, results, strict=True)
         ]
         return np.concatenate([list(map(len, encoded)), *encoded])

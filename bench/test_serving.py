@@ -1,7 +1,6 @@
 """Keywords, streams, stop strings and the prefix cache."""
 
 import re
-import unicodedata
 from functools import partial
 
 import numpy as np
@@ -11,44 +10,15 @@ from flashtext2 import KeywordProcessor
 from maxmunch import AddedTokens, Matcher, RadixTree, StopScanner
 
 from .harness import digest
-from .inputs import chat_tokens, chunks, documents
-from .peers import spans
+from .inputs import KEYWORD_OPTIONS, STOPS, chat_tokens, chunks, documents
+from .peers import FindLoop, TokenTrie, brute_force_keywords, code_points, spans
 
-KEYWORD_OPTIONS = {"ignore_case": True, "whole_words": True}
-STOPS = [
-    *["<|im_end|>", "<|endoftext|>", "<|eot_id|>", "</s>", "</tool_call>", "</answer>"],
-    *["\nUser:", "\nHuman:", "\nAssistant:", "\nObservation:", "\nQuestion:", "\n\n\n\n"],
-    *["### Instruction", "[INST]", "```output", "END_OF_TURN"],
-]
 PROMPT_LENGTH = 8000
 
 
 def word_list(corpus):
     """One word for each folded form, as flashtext2 keeps the last of several and we the first."""
     return list({word.casefold(): word for word in corpus.text("words", 4).split()}.values())
-
-
-def code_points(text):
-    return np.frombuffer(text.encode("utf-32-le"), np.uint32)
-
-
-def brute_force_keywords(words, text):
-    """From each place where a word may start, look up every stretch that ends where one may end."""
-    ids = {word.casefold(): id for id, word in enumerate(words)}
-    longest = max(map(len, ids))
-    marks = ("Nd", "Nl", "Pc")
-    categories = {unit: unicodedata.category(unit) for unit in set(text)}
-    inside = {unit for unit, kind in categories.items() if kind[0] in "LM" or kind in marks}
-    inside |= {"\u200c", "\u200d"}
-    ends = [end for end in range(len(text) + 1) if text[end : end + 1] not in inside]
-    found, done = [], 0
-    for number, start in enumerate([0, *(end + 1 for end in ends)]):
-        near = [end for end in ends[number : number + longest + 1] if end - start <= longest]
-        hits = [end for end in near if text[start:end].casefold() in ids]
-        if hits and start >= done:
-            done = hits[-1]
-            found.append((start, done, ids[text[start:done].casefold()]))
-    return found
 
 
 def test_keywords(bench, corpus):
@@ -99,21 +69,6 @@ def test_stream(bench, corpus, workload):
     bench.ratio(f"`stream`, 64 kB chunks, {workload}", ours, [whole], slowdown=1.3)
 
 
-class FindLoop:
-    """What servers do: `str.find` over the tail for each stop, holding back a fixed length."""
-
-    def __init__(self, stops):
-        self.stops, self.keep, self.tail = stops, max(map(len, stops)) - 1, ""
-
-    def feed(self, chunk):
-        text = self.tail + chunk
-        for stop in self.stops:
-            if (start := text.find(stop)) >= 0:
-                return text[:start]
-        self.tail = text[-self.keep :]
-        return text[: -self.keep]
-
-
 def test_stop_scanner(bench, corpus):
     text = re.sub("|".join(map(re.escape, STOPS)), " ", corpus.text("english", 0.2))
     parts = chunks(text + " " + STOPS[0], 4)
@@ -131,27 +86,6 @@ def test_stop_scanner(bench, corpus):
     assert ours.output == digest(code_points(text + " "))
     job = f"`StopScanner.feed`, 4-character chunks, {len(STOPS)} stops"
     bench.ratio(job, ours, [other], speedup=2)
-
-
-class TokenTrie:
-    """A node for each token: a dict of children, and a value."""
-
-    def __init__(self):
-        self.root = {}
-
-    def insert(self, ids, values):
-        children = self.root
-        for id, value in zip(ids.tolist(), values.tolist(), strict=True):
-            children = children.setdefault(id, ({}, value))[0]
-
-    def longest_prefix(self, ids):
-        children, values = self.root, []
-        for id in ids.tolist():
-            if (node := children.get(id)) is None:
-                break
-            children, value = node
-            values.append(value)
-        return values
 
 
 def test_radix_tree(bench):

@@ -9,12 +9,12 @@ import pytest
 
 from .inputs import documents
 from .tokenizer_peers import (
+    NO_OLD_INTERPRETER,
     OLD_INTERPRETER,
     OLD_REFERENCE,
     OURS,
     REFERENCE,
     WORDPIECE,
-    Processes,
     compare,
     ids_by_piece,
     peers_for,
@@ -37,13 +37,6 @@ each_thread_count = pytest.mark.parametrize("threads", [1, 2], ids=["one_thread"
 def each_of(workloads):
     ids = [f"{model.split()[0]}-{language}" for model, language in workloads]
     return pytest.mark.parametrize(("model", "language"), list(workloads), ids=ids)
-
-
-@pytest.fixture(scope="module")
-def processes():
-    processes = Processes()
-    yield processes
-    processes.close()
 
 
 def on(threads):
@@ -79,9 +72,8 @@ def test_encode_batch(bench, corpus, processes, model, language, threads):
 @each_of(ONE_FOR_EACH_MODEL)
 def test_offsets(bench, corpus, processes, model, language, threads):
     if not os.environ.get(OLD_INTERPRETER):
-        reason = f"No rows for offsets: {OLD_INTERPRETER} names no Python with {OLD_REFERENCE}."
-        bench.note(reason)
-        pytest.skip(reason)
+        bench.note(NO_OLD_INTERPRETER)
+        pytest.skip(NO_OLD_INTERPRETER)
     marker = ids_by_piece(model).get("▁", -1)
 
     def same(ours, theirs):

@@ -18,6 +18,7 @@ from .inputs import model_file
 
 OURS, REFERENCE, OLD_REFERENCE = "maxmunch", "tokenizers 1.0.1", "tokenizers 0.23.3"
 OLD_INTERPRETER = "MAXMUNCH_TOKENIZERS_0"
+NO_OLD_INTERPRETER = f"Rows are missing: {OLD_INTERPRETER} names no Python with {OLD_REFERENCE}."
 WORDPIECE = "BERT uncased"
 # Peers differ from us in documented ways, but not on many documents at once.
 LEAST_AGREEMENT = 0.9
@@ -47,8 +48,11 @@ class Processes:
     def __init__(self):
         self._running = {}
 
-    def time(self, library, model, job, data, *, threads=1, unit="MB/s"):
-        """A `Timing`, and the output for each item of `data`."""
+    def time(self, library, model, job, data, *, threads=1, unit="MB/s", kept=False):
+        """A `Timing`, and the output for each item of `data`.
+
+        With `kept`, there is one round, on a tokenizer that stays for that job's next request.
+        """
         interpreter = os.environ[OLD_INTERPRETER] if library == OLD_REFERENCE else sys.executable
         key = interpreter, threads
         if key not in self._running or self._running[key].poll() is not None:
@@ -59,7 +63,7 @@ class Processes:
         process = self._running[key]
         path = model_file(model, sentencepiece=library == "sentencepiece")
         family = "WordPiece" if model == WORDPIECE else "Unigram"
-        pickle.dump((library, path, family, job, data), process.stdin)
+        pickle.dump((library, path, family, job, data, kept), process.stdin)
         process.stdin.flush()
         reply = pickle.load(process.stdout)
         if isinstance(reply, str):

@@ -11,9 +11,10 @@ import pickle
 import sys
 import time
 import traceback
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 ALPHA = 0.1
+WINDOW, STRIDE = 128, 16
 SECONDS_PER_CALLER = 0.5
 MOST_ROUNDS = 15
 
@@ -79,8 +80,24 @@ def tokenizers_0(path, threads):
 
     if tokenizers.__version__ != "0.23.3":
         raise RuntimeError(f"{sys.executable} has tokenizers {tokenizers.__version__}, not 0.23.3")
-    load = partial(tokenizers.Tokenizer.from_file, path)
-    return load, {"offsets": (tokenizers.Tokenizer.encode_batch, read)}
+
+    def spans(tokenizer, texts):
+        return read(map(tokenizer.encode, texts))
+
+    def words(tokenizer, lists):
+        return [tokenizer.encode(words, is_pretokenized=True).ids for words in lists]
+
+    def windows(tokenizer, texts):
+        tokenizer.enable_truncation(WINDOW, stride=STRIDE)
+        firsts = map(tokenizer.encode, texts)
+        return [[first.ids, *(row.ids for row in first.overflowing)] for first in firsts]
+
+    return partial(tokenizers.Tokenizer.from_file, path), {
+        "offsets": (tokenizers.Tokenizer.encode_batch, read),
+        "spans": (spans, list),
+        "words": (words, list),
+        "windows": (windows, list),
+    }
 
 
 def nanotoken(path, threads):
@@ -152,18 +169,25 @@ def needs_another_round(times, seconds_spent):
     return len(times) < fewest or (seconds_spent < SECONDS_PER_CALLER and len(times) < MOST_ROUNDS)
 
 
-def measure(threads, library, path, family, job, data):
+@lru_cache(1)
+def kept_tokenizer(threads, library, path, job):
+    return LIBRARIES[library](path, threads)[0]()
+
+
+def measure(threads, library, path, family, job, data, kept):
     """The best time, and the last round's output. Each round has a new tokenizer and new text."""
     make, jobs = LIBRARIES[library](path, threads)
     call, read = jobs[job]
     if job == "load":
         call, read = (lambda *_, load=call: load()), partial(read, texts=data)
         make = tuple
-    if (library, family, job) not in warmed:
+    if kept:
+        make = partial(kept_tokenizer, threads, library, path, job)
+    elif (library, family, job) not in warmed:
         call(make(), data[:200])  # Loads kernels and starts thread pools.
         warmed.add((library, family, job))
     pickled, times, began = pickle.dumps(data), [], time.perf_counter()
-    while not times or needs_another_round(times, time.perf_counter() - began):
+    while not times or (not kept and needs_another_round(times, time.perf_counter() - began)):
         result = arguments = None
         gc.collect(0)  # With the collector off, all that the last round made is still young.
         arguments = make(), pickle.loads(pickled)
