@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import Any, NamedTuple, TypeVar, overload
 
 import numpy as np
@@ -60,7 +61,7 @@ class Matches(Sequence[Match]):
         return len(self._ids)
 
     def __iter__(self) -> Iterator[Match]:
-        return map(Match._make, self._rows())
+        return map(tuple.__new__, repeat(Match), self._rows())  # Twice as fast as Match._make.
 
     @overload
     def __getitem__(self, index: int) -> Match: ...
@@ -86,6 +87,35 @@ class Matches(Sequence[Match]):
         if len(self) > 8:
             shown.append(f"... {len(self) - 8} more")
         return f"Matches([{', '.join(shown)}])"
+
+
+class ListedMatches(Matches):
+    """A few matches, held as tuples until something needs the columns."""
+
+    __slots__ = ("_listed",)
+
+    def __init__(self, listed: list[tuple[int, int, int]]) -> None:
+        self._listed = listed
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in Matches.__slots__:
+            raise AttributeError(f"'Matches' object has no attribute {name!r}")
+        starts, ends, ids = np.array(self._listed, np.int64).reshape(-1, 3).T.copy()
+        super().__init__(starts, ends, ids.astype(np.int32))
+        return getattr(self, name)
+
+    def tolist(self) -> list[tuple[int, int, int]]:
+        return self._listed.copy()
+
+    def _rows(self) -> Iterator[tuple[int, int, int]]:
+        return iter(self._listed)
+
+    def __len__(self) -> int:
+        return len(self._listed)
+
+    def __getitem__(self, index: Any) -> Any:
+        found = self._listed[index]
+        return ListedMatches(found) if isinstance(found, list) else tuple.__new__(Match, found)
 
 
 class MatchRows(Sequence[Matches]):

@@ -33,7 +33,7 @@ class Slice(NamedTuple):
 def running_total(sizes: NDArray[Any]) -> NDArray[np.int64]:
     """The bounds of consecutive rows of these sizes."""
     bounds = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, dtype=np.int64, out=bounds[1:])
+    np.add.accumulate(sizes, dtype=np.int64, out=bounds[1:])  # np.cumsum takes longer to call.
     return bounds
 
 
@@ -72,9 +72,11 @@ class Rows:
 
     def slice(self, first: int, last: int, separator: str = "") -> Slice:
         """Rows `first` to `last`, with `separator` (one ASCII character or none) between them."""
-        bounds = self.bounds[first : last + 1] - self.bounds[first]
+        bounds = self.bounds[first : last + 1]
+        if first:
+            bounds = bounds - bounds[0]
         if separator:
-            bounds += np.arange(len(bounds))
+            bounds = bounds + np.arange(len(bounds))
         return Slice(self.source.joined(first, last, separator), bounds)
 
 
@@ -107,7 +109,7 @@ class PairedRows:
 def cut_rows(bounds: NDArray[np.int64]) -> list[int]:
     """The row numbers at which slices begin, and the number of rows. There is always a slice."""
     rows = len(bounds) - 1
-    if bounds[-1] + rows <= SLICE:
+    if bounds.item(-1) + rows <= SLICE:
         return [0, rows]
     load = bounds + np.arange(rows + 1)  # Empty rows take room in the result too.
     cuts = np.searchsorted(load, np.arange(0, load[-1], SLICE))
@@ -151,6 +153,9 @@ def map_rows(
 ) -> tuple[NDArray[np.int64], list[NDArray[Any]]]:
     """Run `work` on slices of the rows with these bounds, and join its (bounds, columns)."""
     cuts = cut_rows(bounds)
+    if len(cuts) == 2 and threads in (None, 1):
+        only_bounds, only_columns = work(*cuts)
+        return only_bounds, list(only_columns)
     results = map_slices(work, cuts, threads)
     first_bounds, first_columns = next(results)
     columns, parts = Columns(first_columns), [first_bounds]

@@ -12,10 +12,22 @@ from numpy.typing import NDArray
 
 from maxmunch import unicode
 from maxmunch.backends import NONE, Backend, Engine, Index, Keys, Searcher
+from maxmunch.backends.compiled import TooDeep
 from maxmunch.backends.probing import ProbingIndex
 from maxmunch.batch import Batch
 from maxmunch.checks import check_ids, check_integer, check_strings, check_text
-from maxmunch.kernel import Int32s, Int64s, Struct, UInt16s, inlined, kernel, unit
+from maxmunch.kernel import (
+    Int32s,
+    Int64s,
+    Struct,
+    UInt16s,
+    compiled,
+    inlined,
+    kernel,
+    listing,
+    unit,
+)
+from maxmunch.kernel.lists import FEW, few_int32s, few_int64s, list_items
 from maxmunch.rows import Rows, map_rows
 from maxmunch.text import Text, as_str, unit_classes
 
@@ -96,6 +108,14 @@ def _segment_rows(
             start = stop + 1
         id_bounds[row + 1] = count
     return count
+
+
+@listing
+def _list_ids(heads: Index, tails: Index, rules: Rules, text: Text) -> list[int] | None:
+    """The ids of a text of at most `FEW` units; None if it cannot be covered."""
+    bounds, ids, id_bounds = few_int64s(2), few_int32s(FEW), few_int64s(2)
+    bounds[0], bounds[1] = 0, len(text)
+    return list_items(ids, _segment_rows(heads, tails, rules, text, bounds, ids, id_bounds))
 
 
 def make_rules(
@@ -201,7 +221,7 @@ class Segmenter:
             key_sets.append(continuations(strings, ids, marker))
         self._engine = Engine(backend, *key_sets)
         if backend == "compiled":
-            self.encode((self._kind or str)())
+            self.encode((self._kind or str)()), self.encode_batch([])
 
     def _like_keys(self, option: Text, name: str) -> Any:
         """The defaults are str, and serve a vocabulary of bytes too."""
@@ -212,6 +232,13 @@ class Segmenter:
     def encode(self, text: Text) -> list[int]:
         """The ids of one text."""
         text = check_text(text, self._kind)
+        if len(text) <= FEW and (searchers := self._engine.compiled):
+            heads, tails = searchers[0].automaton, searchers[-1].automaton
+            try:
+                if (ids := compiled(_list_ids)(heads, tails, self._rules, text)) is not None:
+                    return ids
+            except TooDeep:
+                pass
         bounds = np.array((0, len(text)), np.int64)
         return self._engine.run(self._encode, text, bounds, None)[1][0].data.tolist()
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from maxmunch.backends import NONE, Index
 from maxmunch.formats import AddedToken
-from maxmunch.kernel import Int32s, Int64s, Struct, UInt8s, UInt16s, inlined, kernel, unit
+from maxmunch.kernel import Int32s, Int64s, Struct, UInt8s, UInt16s, inlined, kernel, listing, unit
+from maxmunch.kernel.lists import FEW, Listed, few_int32s, few_int64s, list_matches
 from maxmunch.normalize import Normalizer, normalize_text
 from maxmunch.unicode import WHITESPACE, WORD, classes
 
@@ -105,3 +106,12 @@ def find_tokens(
             starts[count], ends[count], ids[count] = start, position, token
             count += 1
     return count, stretch, position
+
+
+@listing
+def list_tokens(index: Index, flags: Flags, text: str, begin: int, end: int) -> Listed | None:
+    """The tokens of one stretch, if they are few."""
+    stretch, starts, ends, ids = few_int64s(2), few_int64s(FEW), few_int64s(FEW), few_int32s(FEW)
+    stretch[0], stretch[1] = begin, end
+    count = find_tokens(index, flags, text, stretch, 0, 0, starts, ends, ids)[0]
+    return list_matches(starts, ends, ids, count if count < FEW else -1)

@@ -6,14 +6,16 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from maxmunch.added.flags import find_tokens, make_flags
+from maxmunch.added.flags import find_tokens, list_tokens, make_flags
 from maxmunch.backends import Backend, Engine, Keys, Searcher
 from maxmunch.backends.ahocorasick import AhoCorasickSearcher
+from maxmunch.backends.compiled import TooDeep
 from maxmunch.blocks import BLOCK, Block, concatenate, fill_blocks, join_blocks
 from maxmunch.errors import LimitError
 from maxmunch.formats import AddedToken
 from maxmunch.formats import description as spec
 from maxmunch.kernel import Int64s, OutOfRoom, compiled, interpreted, kernel
+from maxmunch.kernel.lists import Listed
 from maxmunch.normalize import Normalizer, Tape, make_normalizer, make_tape
 from maxmunch.normalize.normalizer import needs_interpreter
 from maxmunch.normalize.tape import MAX_TEXT, START
@@ -29,6 +31,15 @@ class Pass:
 
     def find(self, text: str, stretches: NDArray[np.int64]) -> Block:
         return self.engine.run(self._find, text, stretches)
+
+    def listed(self, text: str, begin: int, end: int) -> Listed | None:
+        """The tokens of one short stretch, if they are few and the code is compiled."""
+        try:
+            for searcher in self.engine.compiled:
+                return compiled(list_tokens)(searcher.automaton, self.flags, text, begin, end)
+        except TooDeep:
+            pass
+        return None
 
     def _find(self, text: str, stretches: NDArray[np.int64], searcher: Searcher) -> Block:
         whole = len(stretches) == 2 and stretches[1] - stretches[0] == len(text)
@@ -75,6 +86,9 @@ class NormalizedPass(Pass):
         self._can_compile = not needs_interpreter(normalizers)
         self._plain = make_normalizer(normalizers, False)
 
+    def listed(self, text: str, begin: int, end: int) -> None:
+        return None
+
     @cached_property
     def _compiled(self) -> Normalizer:
         return make_normalizer(self._normalizers, True)
@@ -83,7 +97,7 @@ class NormalizedPass(Pass):
         if len(text) > MAX_TEXT:
             raise LimitError(f"a text to normalize is past the limit of {MAX_TEXT:,} characters")
         self.engine.foresee(len(text), overhead=3000)
-        if self._can_compile and self.engine.is_compiled:
+        if self._can_compile and self.engine.compiled:
             normalize = partial(compiled(_normalize_stretches), self._compiled)
         else:
             normalize = partial(interpreted(_normalize_stretches), self._plain)

@@ -18,9 +18,12 @@ from maxmunch.checks import check_collection, check_ids, check_text
 from maxmunch.formats import AddedToken, download, read_added_tokens
 from maxmunch.formats import description as spec
 from maxmunch.formats.files import StrPath
+from maxmunch.kernel.lists import SHORT, Listed
 from maxmunch.normalize import make_normalizer
-from maxmunch.results import Matches
+from maxmunch.results import ListedMatches, Matches
 from maxmunch.streams import Stream
+
+_SHORT = 4 * SHORT  # The prefilter passes over most of a text.
 
 
 class AddedTokens:
@@ -45,6 +48,8 @@ class AddedTokens:
             sorted(self.tokens, key=lambda token: token.id or 0) if _normalizers else self.tokens
         )
         raw, late = self._by_pass = tokens_by_pass(by_id, make_normalizer(_normalizers, False))
+        if not raw and not _normalizers:  # One pass will do.
+            raw, late = late, raw
         self._raw = Pass(raw, backend)
         self._normalized: Pass | None = None
         if late and _normalizers:
@@ -52,7 +57,7 @@ class AddedTokens:
         elif late:
             self._normalized = Pass(late, backend)
         if backend == "compiled":
-            self.find("")
+            self.find(""), self._find("")
 
     @classmethod
     def from_file(cls, path: StrPath, *, backend: Backend = "auto") -> Self:
@@ -69,11 +74,27 @@ class AddedTokens:
 
     def find(self, text: str) -> Matches:
         """The tokens in `text`. A span includes the whitespace that its token strips."""
-        return Matches(*self._find(check_text(text, str)))
+        listed = self._listed(text)
+        return Matches(*self._find(text)) if listed is None else ListedMatches(listed)
 
     def stream(self) -> Stream:
         """A search of text that arrives in chunks."""
         return TokenStream(self._find, *self._by_pass, self._options["_normalizers"])
+
+    def _listed(self, text: str) -> Listed | None:
+        """The short way, for a short text."""
+        if type(text) is not str:
+            check_text(text, str)
+        found = self._raw.listed(text, 0, len(text)) if len(text) <= _SHORT else None
+        if found is None or self._normalized is None:
+            return found
+        merged, begin = [], 0
+        for token in [*found, (len(text), 0, 0)]:
+            if (late := self._normalized.listed(text, begin, token[0])) is None:
+                return None
+            merged += *late, token
+            begin = token[1]
+        return merged[:-1]
 
     def _find(self, text: str) -> Block:
         found = self._raw.find(text, np.array((0, len(text)), np.int64))
@@ -89,8 +110,8 @@ class AddedTokens:
     def split(self, text: str) -> list[tuple[str, int | None]]:
         """The text in parts that join back to it: tokens with their ids, the rest with None."""
         parts: list[tuple[str, int | None]] = []
-        position = 0
-        for start, end, token in self.find(text).tolist():
+        position, listed = 0, self._listed(text)
+        for start, end, token in Matches(*self._find(text)).tolist() if listed is None else listed:
             if start > position:
                 parts.append((text[position:start], None))
             # Two tokens share a character if it normalizes to both. It goes to the first.

@@ -19,6 +19,7 @@ Result = TypeVar("Result")
 _COLD_START, _WARM_START = 5e8, 2e7
 # The least that a byte is charged, so that any object has moved by the time it has seen 10 MB.
 _BYTE_COST = 60
+_CALL_COST = 8000  # What compiled code saves on a call, however short its text.
 
 
 class Outgrown(Exception):
@@ -45,6 +46,7 @@ class Engine:
         self._key_sets = key_sets
         self._budget: Budget | None = None
         self.searchers: Sequence[Searcher]
+        self.compiled: Sequence[CompiledSearcher] = ()  # The searchers, once they are compiled.
         if backend == "compiled":
             for searcher in self._compile():
                 searcher.warm_up()
@@ -61,15 +63,12 @@ class Engine:
             self.searchers = self._first
 
     @property
-    def is_compiled(self) -> bool:
-        return isinstance(self.searchers[0], CompiledSearcher)
-
-    @property
     def nbytes(self) -> int:
         return sum(searcher.nbytes for searcher in self.searchers)
 
     def _compile(self) -> list[CompiledSearcher]:
-        self.searchers = searchers = [CompiledSearcher(keys) for keys in self._key_sets]
+        searchers = [CompiledSearcher(keys) for keys in self._key_sets]
+        self.searchers = self.compiled = searchers
         self._budget = None
         self._first = []
         return searchers
@@ -78,7 +77,7 @@ class Engine:
         """Charge `auto` for a job of so many units, `size` bytes and `overhead` ns a unit."""
         if self._budget:
             scanning = overhead + sum(searcher.unit_cost for searcher in self._first)
-            self.runner(max(units * scanning, max(size, units) * _BYTE_COST))
+            self.runner(_CALL_COST + max(units * scanning, max(size, units) * _BYTE_COST))
 
     def runner(self, nanoseconds: float) -> Runner:
         """How to run a kernel that would take the interpreter this long."""

@@ -19,6 +19,7 @@ from maxmunch.kernel.language import (
     implements,
     inlined,
     kernel,
+    listing,
     unit,
 )
 from maxmunch.kernel.running import Runner, compiled, interpreted, numba_is_running
@@ -40,6 +41,7 @@ __all__ = [
     "inlined",
     "interpreted",
     "kernel",
+    "listing",
     "numba_is_running",
     "unit",
 ]

@@ -10,8 +10,8 @@ import numba
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload, overload_method
 
-from maxmunch.kernel import intrinsics
-from maxmunch.kernel.language import INLINED, UNREGISTERED, annotations_of
+from maxmunch.kernel import intrinsics, numba_lists  # noqa: F401  (imported to be registered)
+from maxmunch.kernel.language import INLINED, LISTING, UNREGISTERED, annotations_of
 from maxmunch.kernel.numba_types import StructType, numba_type
 
 # Kernels allocate nothing, so they need no reference counts, which cost more than their loops.
@@ -38,16 +38,17 @@ def compile_entry(
     entry.__qualname__ = "_".join(
         [function.__name__, *(cls.__name__ for cls in structs), checks, source_hash]
     )
+    options = _OPTIONS | {"nogil": function not in LISTING}
     with global_compiler_lock:
         while UNREGISTERED:
             _register(UNREGISTERED.pop())
-        dispatcher = numba.njit(nogil=True, **_OPTIONS)(entry)
+        dispatcher = numba.njit(**options)(entry)
         with contextlib.suppress(RuntimeError):  # There is no folder to write the cache to.
             dispatcher.enable_caching()
         with contextlib.suppress(OSError):  # A full disk: the code is compiled, just not saved.
             dispatcher.compile(signature)
         if signature not in dispatcher.overloads:
-            dispatcher = numba.njit(signature, nogil=True, **_OPTIONS)(entry)
+            dispatcher = numba.njit(signature, **options)(entry)
     _ALIVE.append(dispatcher)
     entry_point: Callable[..., Any] = dispatcher.overloads[signature].entry_point
     return entry_point

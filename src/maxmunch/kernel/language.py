@@ -37,6 +37,7 @@ Float64s = Annotated[Floats, "float64"]
 # Kernels that Numba has not been told about yet.
 UNREGISTERED: list[Callable[..., Any]] = []
 INLINED: set[Callable[..., Any]] = set()
+LISTING: set[Callable[..., Any]] = set()
 # For a protocol, the Struct that stands behind it in compiled code.
 IMPLEMENTATIONS: dict[type, type] = {}
 
@@ -55,6 +56,12 @@ def inlined(function: Function) -> Function:
     """A kernel that is compiled into its callers, because it runs for every unit or token."""
     INLINED.add(function)
     return kernel(function)
+
+
+def listing(function: Function) -> Function:
+    """A kernel, called from Python only, that returns a list and so must hold the GIL."""
+    LISTING.add(function)
+    return function
 
 
 def implements(protocol: type) -> Callable[[Class], Class]:

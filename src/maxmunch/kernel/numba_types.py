@@ -111,9 +111,21 @@ def _unbox_text(typ: Any, obj: Any, c: Any) -> Any:
     return NativeValue(text._getvalue(), is_error=_failed(c))
 
 
+def _interned(c: Any, name: str) -> Any:
+    """A str that is made once. Making it for each call would cost more than a short search."""
+    builder, module = c.builder, c.builder.module
+    slot = cgutils.add_global_variable(module, c.pyapi.pyobj, module.get_unique_name(name))
+    slot.linkage, slot.initializer = "internal", c.pyapi.get_null_object()
+    with cgutils.if_unlikely(builder, cgutils.is_null(builder, builder.load(slot))):
+        intern_type = ir.FunctionType(c.pyapi.pyobj, [cgutils.voidptr_t])
+        intern = cgutils.get_or_insert_function(module, intern_type, "PyUnicode_InternFromString")
+        builder.store(builder.call(intern, [c.context.insert_const_string(module, name)]), slot)
+    return builder.load(slot)
+
+
 def _unbox_struct(typ: Any, obj: Any, c: Any) -> Any:
     pointer = cgutils.alloca_once_value(c.builder, cgutils.voidptr_t(None))
-    address = c.pyapi.object_getattr_string(obj, "address")
+    address = c.pyapi.object_getattr(obj, _interned(c, "address"))
     with cgutils.if_likely(c.builder, cgutils.is_not_null(c.builder, address)):
         c.builder.store(c.pyapi.long_as_voidptr(address), pointer)
         c.pyapi.decref(address)

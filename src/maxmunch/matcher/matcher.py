@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
-from typing import Any, AnyStr, Literal
+from typing import Any, AnyStr, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +12,19 @@ from numpy.typing import NDArray
 from maxmunch.backends import Backend, Engine, Searcher
 from maxmunch.blocks import Block, check_match_count, concatenate, join_blocks
 from maxmunch.checks import check_choice, check_text
+from maxmunch.kernel import compiled
+from maxmunch.matcher.edges import sift
 from maxmunch.matcher.patterns import Patterns
 from maxmunch.matcher.replacing import Replacement, splice
 from maxmunch.matcher.scan import Scan
+from maxmunch.matcher.short import ShortSearch
 from maxmunch.matcher.stream import MatchStream
-from maxmunch.results import Match, Matches, MatchRows
+from maxmunch.results import ListedMatches, Match, Matches, MatchRows
 from maxmunch.rows import Rows, map_rows, running_total
 from maxmunch.streams import Stream
 from maxmunch.text import Text
+
+Result = TypeVar("Result")
 
 
 class Matcher:
@@ -53,25 +58,45 @@ class Matcher:
         self._kind = self._patterns.kind
         self._scan = Scan(self._patterns, prefer == "first", ignore_case, whole_words)
         self._engine = Engine(backend, self._patterns.keys)
+        self._short: ShortSearch | None = None
         if backend == "compiled":
-            self.find((self._kind or str)())
-            self.find_overlapping((self._kind or str)())
+            nothing = (self._kind or str)()
+            for overlapping in (False, True):
+                self._run(self._find, nothing, overlapping)
+            self.find_overlapping(nothing)
+            if ignore_case or whole_words:
+                compiled(sift)
 
     def find(self, text: Text) -> Matches:
         """The leftmost matches that do not overlap."""
-        return Matches(*self._engine.run(self._find, check_text(text, self._kind), False))
+        if type(text) is not self._kind:
+            text = check_text(text, self._kind)
+        if self._short and (listed := self._short.leftmost(text)) is not None:
+            return ListedMatches(listed)
+        return Matches(*self._run(self._find, text, False))
 
     def find_overlapping(self, text: Text) -> Matches:
         """Every match, by end and then start."""
-        return Matches(*self._engine.run(self._find, check_text(text, self._kind), True))
+        text = check_text(text, self._kind)
+        if self._short and (listed := self._short.overlapping(text)) is not None:
+            return ListedMatches(listed)
+        return Matches(*self._run(self._find, text, True))
 
     def search(self, text: Text) -> Match | None:
         """The first match of `find`, without scanning the rest of the text."""
-        return self._engine.run(self._search, check_text(text, self._kind))
+        text = check_text(text, self._kind)
+        if self._short and (listed := self._short.leftmost(text, 1)) is not None:
+            return tuple.__new__(Match, listed[0]) if listed else None
+        return self._run(self._search, text)
 
     def count(self, text: Text, *, overlapping: bool = False) -> int:
         """How many matches there are. They are not stored, so there is no limit."""
-        return self._engine.run(self._count, check_text(text, self._kind), overlapping)
+        text = check_text(text, self._kind)
+        if short := self._short:
+            listed = short.overlapping(text) if overlapping else short.leftmost(text)
+            if listed is not None:
+                return len(listed)
+        return self._run(self._count, text, overlapping)
 
     def find_batch(
         self, texts: Iterable[Text], *, overlapping: bool = False, threads: int | None = None
@@ -103,6 +128,11 @@ class Matcher:
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(type(self), **self._options), (self._patterns.given,)
 
+    def _run(self, job: Callable[..., Result], text: Text, *arguments: Any) -> Result:
+        if self._engine.compiled and not self._short:
+            self._short = self._scan.short(*self._engine.compiled)
+        return self._engine.run(job, text, *arguments)
+
     def _find(self, text: Text, overlapping: bool, searcher: Searcher) -> Block:
         return join_blocks(partial(self._scan.whole, text, overlapping, searcher), len(text))
 
@@ -130,6 +160,6 @@ class Matcher:
         # No match crosses the separator, so the rows are searched as one text.
         text, text_bounds = rows.slice(first, last, self._separator)
         starts, ends, ids = self._engine.run(self._find, text, overlapping)
-        bounds = np.searchsorted(ends, text_bounds)
-        origins = np.repeat(text_bounds[:-1], np.diff(bounds))
+        bounds = ends.searchsorted(text_bounds)
+        origins = text_bounds[:-1].repeat(bounds[1:] - bounds[:-1])
         return bounds, (starts - origins, ends - origins, ids)

@@ -29,27 +29,27 @@ class Patterns:
         if "" in distinct:
             raise ValueError(f"{name} must not be empty, but number {strings.index('')} is")
         self.keys = Keys(list(distinct))
-        self._first_ids = self._ids
-        self._repeats = None
-        if len(distinct) < len(strings):
+        self.first_ids = self._ids
+        self.has_repeats = len(distinct) < len(strings)
+        if self.has_repeats:
             numbers = {string: key for key, string in enumerate(distinct)}
             keys = np.fromiter(map(numbers.__getitem__, strings), np.int64, len(strings))
             self._ids = self._ids[np.argsort(keys, kind="stable")]
             self._repeats = np.bincount(keys)
+            self._step = max(1, (1 << 20) // int(self._repeats.max()))  # Bounds a block's size.
             self._groups = running_total(self._repeats)
-            self._first_ids = self._ids[self._groups[:-1]]
-        self._numbered = np.array_equal(self._first_ids, self.keys.values)
+            self.first_ids = self._ids[self._groups[:-1]]
+        self._numbered = np.array_equal(self.first_ids, self.keys.values)
 
     def under_first_id(self, block: Block) -> Block:
-        return block if self._numbered else (block[0], block[1], self._first_ids.take(block[2]))
+        return block if self._numbered else (block[0], block[1], self.first_ids.take(block[2]))
 
     def under_each_id(self, block: Block) -> Iterator[Block]:
-        if self._repeats is None:
+        if not self.has_repeats:
             yield self.under_first_id(block)
             return
-        step = max(1, (1 << 20) // int(self._repeats.max()))  # Bounds the size of a block.
-        for first in range(0, len(block[0]), step):
-            starts, ends, keys = (column[first : first + step] for column in block)
+        for first in range(0, len(block[0]), self._step):
+            starts, ends, keys = (column[first : first + self._step] for column in block)
             repeats = self._repeats[keys]
             places = running_total(repeats)
             ranks = np.arange(places[-1]) + np.repeat(self._groups[keys] - places[:-1], repeats)

@@ -1,7 +1,6 @@
 """Writing a text out with its matches replaced."""
 
-from collections.abc import Callable, Mapping
-from itertools import chain
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,60 +13,69 @@ from maxmunch.text import Text, as_str, from_units, to_units
 
 Replacement = Text | Mapping[int, str] | Mapping[int, bytes] | Callable[[Match], Text]
 _MATCHES_AT_A_TIME = 1 << 14
-# With less text to a match than this, an array operation on every unit costs less than a Python
-# string for every piece.
-_DENSE = 16
+# With so many matches, and less than so much text to each, an array operation on every unit
+# costs less than a Python string for every piece.
+_MANY, _DENSE = 200, 32
 
 
 def splice(text: Any, matches: Matches, replacement: Replacement, origin: int = 0) -> Any:
     """`text`, which begins at the position `origin`, with each match replaced."""
     kind = str if isinstance(text, str) else bytes
-    if not isinstance(replacement, Mapping) and not callable(replacement):
+    if type(replacement) is not kind and not (
+        isinstance(replacement, Mapping) or callable(replacement)
+    ):
         replacement = check_text(replacement, kind, "replacement")
-    parts, done = [], 0
+    if len(matches) < _MANY:
+        return _join(text, matches, _each(matches, replacement, kind), origin)
+    parts, done = [], origin
     for first in range(0, len(matches), _MATCHES_AT_A_TIME):
         some = matches[first : first + _MATCHES_AT_A_TIME]
-        starts, ends = some.starts - (origin + done), some.ends - (origin + done)
-        stretch = text[done : done + ends.item(-1)]
-        choices, chosen = _choose(some, replacement)
-        if set(map(type, choices)) != {kind}:
-            choices = [check_text(choice, kind, "a replacement") for choice in choices]
-        dense = len(some) > 500 and len(stretch) + len(some) * max(
-            map(len, choices)
-        ) < 2 * _DENSE * len(some)
-        parts.append((_gather if dense else _join)(stretch, starts, ends, choices, chosen))
+        stretch = text[done - origin : some[-1].end - origin]
+        choices, chosen = _distinct(some, replacement, kind)
+        if len(stretch) / len(some) + max(map(len, choices)) < _DENSE:
+            parts.append(_gather(stretch, some.starts - done, some.ends - done, choices, chosen))
+        else:
+            parts.append(_join(stretch, some, map(choices.__getitem__, chosen.data), done))
         done += len(stretch)
-    return text[:0].join([*parts, text[done:]])
+    return text[:0].join([*parts, text[done - origin :]])
 
 
-def _choose(matches: Matches, replacement: Any) -> tuple[list[Any], NDArray[Any]]:
+def _each(matches: Matches, replacement: Any, kind: type) -> list[Any]:
+    """The replacement of each match."""
+    if isinstance(replacement, kind):
+        return [replacement] * len(matches)
+    if isinstance(replacement, Mapping):
+        try:
+            found = [replacement[id] for _, _, id in matches.tolist()]
+        except KeyError as error:
+            raise KeyError(f"the mapping has no replacement for the id {error}") from None
+    else:
+        found = list(map(replacement, matches))
+    return [one if type(one) is kind else check_text(one, kind, "a replacement") for one in found]
+
+
+def _distinct(matches: Matches, replacement: Any, kind: type) -> tuple[list[Any], NDArray[Any]]:
     """Replacements, and which of them each match gets."""
-    if isinstance(replacement, str | bytes):
+    if isinstance(replacement, kind):
         return [replacement], np.zeros(len(matches), np.intp)
     if not isinstance(replacement, Mapping):
-        return list(map(replacement, matches)), np.arange(len(matches))
+        return _each(matches, replacement, kind), np.arange(len(matches))
     # Sorting the ids with their places groups them faster than np.unique does.
     ranked = np.sort(matches.ids.astype(np.int64) << 32 | np.arange(len(matches)))
-    is_new = np.append(True, ranked[1:] >> 32 != ranked[:-1] >> 32)
+    is_new, places = np.append(True, ranked[1:] >> 32 != ranked[:-1] >> 32), ranked & 0xFFFFFFFF
     chosen = np.empty(len(matches), np.intp)
-    chosen[ranked & 0xFFFFFFFF] = np.cumsum(is_new) - 1
-    try:
-        return list(map(replacement.__getitem__, (ranked[is_new] >> 32).tolist())), chosen
-    except KeyError as error:
-        raise KeyError(f"the mapping has no replacement for the id {error}") from None
+    chosen[places] = np.cumsum(is_new) - 1
+    firsts = places[is_new]
+    examples = Matches(matches.starts[firsts], matches.ends[firsts], matches.ids[firsts])
+    return _each(examples, replacement, kind), chosen
 
 
-def _join(
-    text: Any,
-    starts: NDArray[np.int64],
-    ends: NDArray[np.int64],
-    choices: list[Any],
-    chosen: NDArray[Any],
-) -> Any:
-    pieces = [
-        text[end:start] for end, start in zip(chain([0], ends.data), starts.data, strict=False)
-    ] * 2
-    pieces[::2], pieces[1::2] = pieces[: len(starts)], map(choices.__getitem__, chosen.data)
+def _join(text: Any, matches: Matches, replacements: Iterable[Any], origin: int) -> Any:
+    pieces, done = [], 0
+    for (start, end, _), replacement in zip(matches.tolist(), replacements, strict=True):
+        pieces += text[done : start - origin], replacement
+        done = end - origin
+    pieces.append(text[done:])
     return text[:0].join(pieces)
 
 

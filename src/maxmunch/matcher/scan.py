@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
 
 from maxmunch.backends import Searcher
+from maxmunch.backends.compiled import CompiledSearcher
 from maxmunch.blocks import BLOCK, Block, fill_blocks
+from maxmunch.matcher.edges import Edges, sift
 from maxmunch.matcher.leftmost import find_leftmost, make_preference
 from maxmunch.matcher.patterns import Patterns
-from maxmunch.matcher.view import ANYWHERE, MAY_END, MAY_START, make_view
-from maxmunch.text import Text, as_str
+from maxmunch.matcher.short import ShortSearch
+from maxmunch.matcher.view import View, fold
+from maxmunch.text import Text, as_str, unit_classes
 
 _WINDOW = 1 << 16  # Units that are folded at a time, so that the copies stay in cache.
 
@@ -25,15 +27,19 @@ class Scan:
         self, patterns: Patterns, first: bool, ignore_case: bool, whole_words: bool
     ) -> None:
         self._patterns, self._longest = patterns, patterns.keys.longest
-        self._options = bool(ignore_case), bool(whole_words)
-        self._needs_view = any(self._options)
-        self._preference = make_preference(patterns.keys, first, self._needs_view)
+        self._folds, self._whole_words = bool(ignore_case), bool(whole_words)
+        classes = unit_classes(patterns.kind) if whole_words else np.empty(0, np.uint16)
+        edges = Edges(self._whole_words, classes)
+        self._preference = make_preference(patterns.keys, first, edges, ignore_case or whole_words)
+
+    def short(self, searcher: CompiledSearcher) -> ShortSearch:
+        return ShortSearch(searcher, self._patterns, self._preference, self._folds)
 
     def whole(
         self, text: Text, overlapping: bool, searcher: Searcher, size: int = BLOCK
     ) -> Iterator[Block]:
         """The matches of a complete text. `size` is that of the first block."""
-        if self._needs_view:
+        if self._folds:
             return self._by_windows(text, overlapping, searcher, size)
         return self.window(text, 0, len(text), overlapping, searcher, size)
 
@@ -57,21 +63,20 @@ class Scan:
 
     def limit(self, window: Text, begin: int, overlapping: bool, final: bool) -> int:
         """What `begin` can move on to: more text cannot change the matches up to there."""
-        whole_words = self._options[1]
         if final or self.ends_settled(window):
             return len(window)
         if overlapping:
-            return max(begin, len(window) - whole_words)
-        return max(begin, len(window) - self._longest + (not whole_words))
+            return max(begin, len(window) - self._whole_words)
+        return max(begin, len(window) - self._longest + (not self._whole_words))
 
     def ends_settled(self, window: Text) -> bool:
         """A unit that is in no pattern, such as a line's end, settles all that comes before it."""
-        last = make_view(window[-1:], True, False).text if self._options[0] else window[-1:]
+        last = fold(window[-1:]).text if self._folds else window[-1:]
         return not window or not self._patterns.keys.alphabet.issuperset(as_str(last))
 
     def context(self, begin: int, overlapping: bool) -> int:
         """Where the next window has to start, if it is to have this `begin`."""
-        return max(0, begin - (self._longest if overlapping else 0) - self._options[1])
+        return max(0, begin - (self._longest if overlapping else 0) - self._whole_words)
 
     def window(
         self,
@@ -83,35 +88,33 @@ class Scan:
         size: int = BLOCK,
     ) -> Iterator[Block]:
         """The matches from `begin` to `limit`, with the patterns' ids."""
-        view = make_view(window, *self._options) if self._needs_view else None
-        text, edges = view[:2] if view else (window, ANYWHERE)
-        if view and view.places is not None:
-            begin, limit = view.places.item(begin), view.places.item(limit)
+        text, seams, places, origins = view = fold(window) if self._folds else View(window)
+        if places is not None:
+            begin, limit = places.item(begin), places.item(limit)
         blocks: Iterator[Block]
         if overlapping:
             blocks = searcher.overlapping(text)
-            if begin or limit < len(text) or len(edges):
-                blocks = _sifted(blocks, edges, begin, limit)
+            if begin or limit < len(text) or self._whole_words or len(seams):
+                blocks = self._sifted(blocks, view, begin, limit, searcher)
             blocks = chain.from_iterable(map(self._patterns.under_each_id, blocks))
         else:
-            arguments = searcher.index(text), self._preference, text, edges, limit
+            arguments = searcher.index(text), self._preference, text, seams, limit
             size = min(len(text) + 1, size)
             blocks = fill_blocks(searcher.run(find_leftmost), arguments, [begin], size)
             blocks = map(self._patterns.under_first_id, blocks)
-        if view and (origins := view.origins) is not None:
+        if origins is not None:
             return ((origins[starts], origins[ends], ids) for starts, ends, ids in blocks)
         return blocks
 
-
-def _sifted(
-    blocks: Iterator[Block], edges: NDArray[np.uint8], begin: int, limit: int
-) -> Iterator[Block]:
-    for starts, ends, keys in blocks:
-        new = slice(*np.searchsorted(ends, (begin, limit), "right"))
-        starts, ends, keys = starts[new], ends[new], keys[new]
-        if len(edges):
-            allowed = edges.take(starts) & MAY_START | edges.take(ends) & MAY_END
-            kept = np.flatnonzero(allowed == MAY_START | MAY_END)
-            starts, ends, keys = starts[kept], ends[kept], keys[kept]
-        if len(keys):
-            yield starts, ends, keys
+    def _sifted(
+        self, blocks: Iterator[Block], view: View, begin: int, limit: int, searcher: Searcher
+    ) -> Iterator[Block]:
+        for block in blocks:
+            new = slice(*np.searchsorted(block[1], (begin, limit), "right"))
+            starts, ends, keys = (np.ascontiguousarray(column[new]) for column in block)
+            kept = len(keys)
+            if self._whole_words or len(view.seams):
+                arguments = self._preference.edges, view.text, view.seams, kept
+                kept = searcher.run(sift)(*arguments, starts, ends, keys)
+            if kept:
+                yield starts[:kept], ends[:kept], keys[:kept]

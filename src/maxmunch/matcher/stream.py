@@ -15,13 +15,11 @@ class MatchStream(Stream):
     def __init__(self, scan: Scan, engine: Engine, kind: type | None, overlapping: bool) -> None:
         super().__init__(kind)
         self._scan, self._engine, self._overlapping = scan, engine, overlapping
-        self._begin = 0
+        self._begin = self._settled = 0
 
     @property
     def settled(self) -> int:
-        if self._overlapping and self._tail and not self._scan.ends_settled(self._tail):
-            return self._offset
-        return self._offset + self._begin
+        return self._settled
 
     def _search(self, text: Text, final: bool) -> tuple[Block, int]:
         limit = self._scan.limit(text, self._begin, self._overlapping, final)
@@ -29,6 +27,8 @@ class MatchStream(Stream):
         reached = max(limit, block[1].item(-1)) if len(block[1]) else limit
         keep = len(text) if final else self._scan.context(reached, self._overlapping)
         self._begin = reached - keep
+        may_reach_back = self._overlapping and not self._scan.ends_settled(text)
+        self._settled = max(self._settled, self._offset + (keep if may_reach_back else reached))
         return block, keep
 
     def _find(self, text: Text, limit: int, searcher: Searcher) -> Block:
