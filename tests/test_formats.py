@@ -17,7 +17,7 @@ from huggingface_hub.errors import EntryNotFoundError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from maxmunch import AddedToken, ModelError
+from maxmunch import AddedToken, LimitError, ModelError, Tokenizer
 from maxmunch.formats import description as steps
 from maxmunch.formats import (
     download,
@@ -409,6 +409,11 @@ class TestNumbering:
 
         check()
 
+    def test_a_gap_gives_no_id_twice(self, tmp_path):
+        (tmp_path / "vocab.txt").write_text("[UNK]\na\na\nb\n")
+        found = number_tokens(read_model(tmp_path, lowercase=True), [AddedToken("x")])
+        assert found[-1] == AddedToken("x", 4)
+
     def test_explicit_ids(self, tmp_path):
         description = read_model(save(tmp_path, FULL))
         tokens = [AddedToken("x", 10), AddedToken("y"), AddedToken("<new>", 6, special=True)]
@@ -449,7 +454,14 @@ class TestVocabTxt:
         path.write_bytes("[UNK]\na\u2028b\n\nc\x1f\u3000\nd\nd\n".encode())
         assert read_vocabulary(path) == {"[UNK]": 0, "a\u2028b": 1, "c\x1f": 3, "d": 5}
 
-    @pytest.mark.parametrize(("data", "cause"), [(b"a\n", "UNK"), (b"[UNK]\n\xe9\n", "UTF-8")])
+    @pytest.mark.parametrize(
+        ("data", "cause"),
+        [
+            (b"a\n", "UNK"),
+            (b"\xef\xbb\xbf[UNK]\n\xe9\n", "line 2 is not UTF-8"),
+            (b"[UNK]\ra\r", "CR alone"),
+        ],
+    )
     def test_faults(self, path, data, cause):
         path.write_bytes(data)
         with pytest.raises(ModelError, match=rf"vocab\.txt.*{cause}"):
@@ -508,6 +520,7 @@ class TestSentencePiece:
             ({"trainer": {24: True}}, "treat_whitespace_as_suffix"),
             ({"trainer": {35: True}}, "256 byte pieces"),
             ({"normalizer": {2: b"\xff" * 9}}, "character map"),
+            ({"normalizer": {2: charsmap({b"a": b"b  c"})}}, "two spaces"),
             ({"pieces": PIECES[1:]}, "one unknown piece"),
             ({"pieces": [*PIECES, ("b", 0, 1)]}, "'b' is listed twice"),
             ({"pieces": [*PIECES, ("", 0, 1)]}, "empty"),
@@ -595,7 +608,44 @@ class TestCharsmap:
         assert 0 < accepted < 200
 
 
+class TestPatterns:
+    def load(self, folder, pattern):
+        step = {"type": "Replace", "pattern": {"Regex": pattern}, "content": ""}
+        path = save(folder, UNIGRAM | {"normalizer": step, "decoder": step})
+        return Tokenizer.from_file(path, backend="interpreted")
+
+    @pytest.mark.parametrize("pattern", ["((a{1000}){1000}){1000}", "(?R)", r"(?<=\Ka)", "(?ir)a"])
+    def test_what_would_hang_is_refused(self, tmp_path, pattern):
+        with pytest.raises(ModelError, match=r"Replace pattern .* not supported"):
+            self.load(tmp_path, pattern)
+
+    def test_look_alikes_of_those_are_read(self, tmp_path):
+        assert self.load(tmp_path, r"\\K|\(?R|(?:r)|b{2,9}").encode("a\\Kbbr").ids == [2]
+
+    def test_backtracking_gives_up(self, tmp_path, monkeypatch):
+        monkeypatch.setattr("maxmunch.formats.patterns.MAX_SECONDS", 0.05)
+        with pytest.raises(LimitError, match=r"Replace pattern .* took over"):
+            self.load(tmp_path, "(a|aa)+$").encode("a" * 80 + "b")
+
+
 class TestFinding:
+    @pytest.mark.parametrize("name", ["tokenizer.json", "vocab.txt", "spiece.model"])
+    @pytest.mark.parametrize("read", [read_model, read_added_tokens, read_vocabulary])
+    def test_failed_downloads(self, tmp_path, name, read):
+        for text, cause in [("", "empty"), ("version https://git-lfs.github.com/spec/v1\n", "LFS")]:
+            (tmp_path / name).write_text(text)
+            with pytest.raises(ModelError, match=f"{name}: .*{cause}"):
+                read(tmp_path)
+
+    def test_json_in_another_encoding(self, tmp_path):
+        (tmp_path / "tokenizer.json").write_text(json.dumps(UNIGRAM), "utf-16")
+        with pytest.raises(ModelError, match="not UTF-8"):
+            read_model(tmp_path)
+
+    def test_a_long_value_is_quoted_in_part(self, tmp_path):
+        with pytest.raises(ModelError, match=r"json: the x{1,200}\.\.\.x{1,200} normalizer is not"):
+            read_model(save(tmp_path, UNIGRAM | {"normalizer": {"type": "x" * 9000}}))
+
     def test_missing(self, tmp_path):
         for path in (tmp_path, tmp_path / "absent.model"):
             with pytest.raises(FileNotFoundError, match=path.name):

@@ -85,6 +85,22 @@ def choose_file(path: StrPath) -> Path:
     return others[0]
 
 
+def read_bytes(file: Path) -> bytes:
+    """A model file's content, unless it is what a failed download leaves."""
+    data = file.read_bytes()
+    if not data:
+        raise ModelError("it is empty")
+    if data.startswith(b"version https://git-lfs."):
+        raise ModelError("it is a Git LFS pointer, not the file itself: run 'git lfs pull'")
+    return data
+
+
+def check_line_ends(text: str) -> None:
+    """A CR may stand inside a line, so it ends none. Refuse a file that has no other line end."""
+    if "\n" not in (body := text.rstrip("\r\n")) and "\r" in body:
+        raise ModelError("its lines end in CR alone; save it with LF or CRLF")
+
+
 @contextmanager
 def blaming(file: Path) -> Iterator[None]:
     """Puts the file's name on the faults that are found in it."""
@@ -95,4 +111,7 @@ def blaming(file: Path) -> Iterator[None]:
     except UnicodeDecodeError as error:
         raise ModelError(f"{file}: it holds text that is not UTF-8 ({error.reason})") from None
     except ModelError as error:
-        raise ModelError(f"{file}: {error}") from None
+        cause = str(error)
+        if len(cause) > 400:  # It quotes the file, in which a value may be of any length.
+            cause = f"{cause[:200]}...{cause[-200:]}"
+        raise ModelError(f"{file}: {cause}") from None

@@ -20,6 +20,7 @@ def parse_json(data: bytes, kind: type[T], name: str) -> T:
     try:
         return msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8), type=kind)
     except msgspec.DecodeError as error:
+        data.decode()  # If the encoding is at fault, say so.
         raise ModelError(f"not a valid {name}: {error}") from None
 
 

@@ -40,18 +40,20 @@ def number_tokens(description: Description, tokens: Iterable[AddedToken]) -> tup
     A token that the model has, or that was added before, keeps its id and takes the new flags.
     The others are numbered on from the end. Empty tokens are passed over.
     """
-    return assign_ids(entries_of(description.model), list(tokens), description.added_tokens)
+    entries = entries_of(description.model)
+    end = max(entries.values()) + 1 if isinstance(entries, dict) else 0  # Ids may have gaps.
+    return assign_ids(entries, list(tokens), description.added_tokens, end)
 
 
 def assign_ids(
-    entries: Entries, tokens: list[AddedToken], earlier: tuple[AddedToken, ...] = ()
+    entries: Entries, tokens: list[AddedToken], earlier: tuple[AddedToken, ...] = (), end: int = 0
 ) -> tuple[AddedToken, ...]:
-    """What `number_tokens` does, for a model of any kind."""
+    """What `number_tokens` does, for a model of any kind. New ids are at least `end`."""
     numbered = {token.content: token for token in earlier}
     ids = find_ids(entries, (token.content for token in tokens))
     ids.update((token.content, token.id) for token in earlier if token.id is not None)
     taken = {token.id for token in earlier if token.id is not None}
-    next_id = max(len(entries), max(taken, default=-1) + 1)
+    next_id = max(len(entries), end, max(taken, default=-1) + 1)
     if any(token.id is not None for token in tokens):
         taken.update(model_ids(entries))
     for token in tokens:

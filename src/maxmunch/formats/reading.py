@@ -6,7 +6,7 @@ Each format's module is imported when a file needs it, with the parser that it s
 from pathlib import Path
 
 from maxmunch.formats.description import AddedToken, Description, Normalizer
-from maxmunch.formats.files import StrPath, blaming, choose_file
+from maxmunch.formats.files import StrPath, blaming, choose_file, read_bytes
 from maxmunch.formats.numbering import ids_by_token
 
 
@@ -15,10 +15,10 @@ def read_model(path: StrPath, *, lowercase: bool | None = None) -> Description:
     if lowercase is not None and not isinstance(lowercase, bool):
         raise TypeError(f"lowercase must be True, False or None, not {lowercase!r}")
     file = choose_file(path)
-    data = file.read_bytes()
     if lowercase is not None and _format(file) != "txt":
         raise ValueError(f"lowercase= is only for a vocab.txt: {file} states its own casing")
     with blaming(file):
+        data = read_bytes(file)
         if _format(file) == "txt":
             from maxmunch.formats import vocab_txt
 
@@ -42,7 +42,7 @@ def read_added_tokens(path: StrPath) -> tuple[list[AddedToken], tuple[Normalizer
     from maxmunch.formats import tokenizer_json
 
     with blaming(file):
-        return tokenizer_json.added_tokens(file.read_bytes())
+        return tokenizer_json.added_tokens(read_bytes(file))
 
 
 def read_vocabulary(path: StrPath) -> dict[str, int]:
@@ -55,7 +55,7 @@ def read_vocabulary(path: StrPath) -> dict[str, int]:
             from maxmunch.formats.sentencepiece_model import vocabulary
         else:
             from maxmunch.formats.tokenizer_json import vocabulary
-        ids = ids_by_token(vocabulary(file.read_bytes()))
+        ids = ids_by_token(vocabulary(read_bytes(file)))
     ids.pop("", None)
     return ids
 

@@ -116,7 +116,10 @@ def describe(data: bytes) -> Description:
 
     normalizers: tuple[Precompiled, ...] = ()
     if charsmap := normalizer.charsmap:
-        parse_charsmap(charsmap)
+        is_space = parse_charsmap(charsmap).replacements == ord(" ")
+        # sentencepiece would keep both, where it collapses every other run of spaces.
+        if normalizer.remove_extra_whitespaces and (is_space[1:] & is_space[:-1]).any():
+            raise ModelError("a character map that writes two spaces in a row is not supported")
         normalizers = (Precompiled(charsmap, tuple(pieces[id] for id in user_defined)),)
     spaces = normalizer.add_dummy_prefix, normalizer.remove_extra_whitespaces
     marker = "▁" if normalizer.escape_whitespaces else " "

@@ -13,7 +13,7 @@ from maxmunch.formats.description import (
     WordPieceDecoder,
     WordPieceModel,
 )
-from maxmunch.formats.files import CONFIG_NAME
+from maxmunch.formats.files import CONFIG_NAME, check_line_ends
 from maxmunch.formats.json_fields import Fields, parse_json
 from maxmunch.formats.numbering import ID_LIMIT, Entries, assign_ids, ids_by_token
 from maxmunch.formats.templates import bert_template
@@ -29,7 +29,13 @@ _WHITESPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".joi
 
 def vocabulary(data: bytes) -> Entries:
     """The lines. Only LF ends one, since other line breaks are pieces of real vocabularies."""
-    lines = data.decode("utf-8-sig").removesuffix("\n").split("\n")
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        number = error.object.count(b"\n", 0, error.start) + 1
+        raise ModelError(f"line {number} is not UTF-8 ({error.reason})") from None
+    check_line_ends(text)
+    lines = text.removesuffix("\n").split("\n")
     if len(lines) > ID_LIMIT:
         raise ModelError(f"it has more than {ID_LIMIT} lines")
     return [line.rstrip(_WHITESPACE) for line in lines]
