@@ -185,8 +185,27 @@ def test_pattern_files_as_people_save_them(run, content):
 
 def test_only_line_feeds_end_a_pattern(run):
     pattern = " a\rb\x0bc\x85d\u2028e "
-    Path("patterns").write_bytes(f"{pattern}\n".encode())
+    Path("patterns").write_bytes(f"{pattern}\nother\n".encode())
     assert rows(run("find", "-f", "patterns", stdin=pattern)) == [(0, 11, 0, pattern)]
+
+
+@pytest.mark.parametrize(
+    ("content", "status", "cause"),
+    [
+        ("cat\rdog\r", 2, "patterns: its lines end in CR alone"),
+        ("cat\rdog\n", 2, "patterns: its lines end in CR alone"),
+        ("", 1, "warning: patterns holds no patterns"),
+        ("cat\n\ndog \n ox\n", 0, "warning: patterns: line 3: the whitespace around 'dog '"),
+    ],
+)
+def test_a_doubtful_pattern_file_is_named(run, content, status, cause):
+    Path("patterns").write_bytes(content.encode())
+    result = run("find", "-f", "patterns", stdin="cat dog")
+    assert (result.status, result.err.count("\n")) == (status, 1) and cause in result.err
+
+
+def test_an_argument_in_an_ascii_locale(run):
+    assert rows(run("find", "-e", "\udcc3\udca9", stdin="é")) == [(0, 1, 0, "é")]
 
 
 def test_gzip(run):

@@ -114,6 +114,7 @@ def test_empty_inputs(run, output):
     ("name", "data", "texts"),
     [
         ("a.txt", b"\xef\xbb\xbfone\r\n\r\ntwo\r\n", ["one", "", "two"]),
+        ("a.log", b"{\ntwo", ["{", "two"]),
         ("a.txt", b"one\rtwo\ntwo", ["one\rtwo", "two"]),
         ("a.txt", b"o" * 49 + b"\r\ntwo\n\n", ["o" * 49, "two", ""]),
         ("a.jsonl", b'\xef\xbb\xbf{"text":"one"}\r\n\r\n \t\n{"text":null}', ["one", None]),
@@ -178,7 +179,8 @@ def test_bad_files(refused):
     assert "not readable as Parquet" in error("a.parquet", Path("a.parquet").read_bytes()[:-9])
     assert "not a Parquet file" in error("a.parquet", b"one")
     assert "a.txt.gz: damaged gzip" in error("a.txt.gz", gzip.compress(b"one\n" * 99)[:-9])
-    assert "CR alone" in error("a.txt", b"one\rtwo\r")
+    assert "a.txt: its lines end in CR alone" in error("a.txt", b"one\rtwo\r")
+    assert "part-0: line 1: it is a JSON object" in error("part-0", b'{"text": "one"}\n')
     assert ".csv files are not read" in error("a.csv", b"text\none\n")
     assert "missing.txt: No such file" in error("missing.txt")
 
@@ -197,6 +199,7 @@ def test_a_text_that_the_model_refuses_is_named(refused):
         ("a.jsonl", "Give -o"),
         ("a.jsonl --text one", "--text takes no"),
         ("a.jsonl -o out.csv", "-o needs a name"),
+        ("a.jsonl -o tokenizer.json", "-o needs a name"),
         ("a.jsonl -o ./a.jsonl", "would replace an input"),
         ("a.jsonl -o nowhere/out.jsonl", "nowhere/out.jsonl: No such file"),
         ("a.jsonl -o out.parquet --max-length 1", "maxmunch: max_length"),
@@ -240,6 +243,18 @@ def test_standard_input(name, flags):
     data = Path(save(name, TEXTS)).read_bytes()
     subprocess.run([*COMMAND, "-", "-o", "out.jsonl", *flags], input=data, check=True)
     assert load("out.jsonl") == expected(TEXTS)
+
+
+def test_standard_output_appended_to_an_input():
+    with open(save("a.txt", ["one"]), "ab") as file:
+        result = subprocess.run([*COMMAND, "a.txt", "-o", "-"], stdout=file, stderr=PIPE, text=True)
+    assert (result.returncode, result.stderr) == (2, "maxmunch: a.txt: it is also the output\n")
+    assert Path("a.txt").read_text() == "one\n"
+
+
+def test_a_read_only_output_is_kept(refused, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda path, mode: False)  # Root may write to any file.
+    assert "out.parquet: it is read-only" in refused(save("a.txt", TEXTS), "-o", "out.parquet")
 
 
 def test_a_small_job_needs_neither_pyarrow_nor_numba(run_python):

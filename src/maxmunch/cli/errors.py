@@ -1,7 +1,6 @@
 """Turning whatever goes wrong into one line on standard error and an exit status."""
 
 import os
-import signal
 import sys
 import zlib
 from collections.abc import Iterator, Sequence
@@ -12,7 +11,7 @@ from typing import TextIO
 import click
 
 from maxmunch.cli.escaping import harmless
-from maxmunch.cli.interrupts import on_interrupt
+from maxmunch.cli.signals import ending_on_interrupt
 
 # What bad input raises, as opposed to a fault of ours. The last two come from damaged gzip data.
 _EXPECTED = (OSError, ValueError, MemoryError, EOFError, zlib.error)
@@ -70,12 +69,7 @@ def report(message: str) -> None:
 def run(command: click.Command, arguments: Sequence[str]) -> int:
     """Run a command and return its exit status. No exception gets out."""
     try:
-        # Python's own handler would wait for native code, and print a traceback if the signal
-        # arrived inside one of Numba's callbacks.
-        with (
-            on_interrupt(signal.SIG_DFL),
-            command.make_context("maxmunch", list(arguments)) as context,
-        ):
+        with ending_on_interrupt(), command.make_context("maxmunch", list(arguments)) as context:
             command.invoke(context)
     except click.exceptions.Exit as request:
         return int(request.exit_code)

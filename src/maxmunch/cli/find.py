@@ -6,12 +6,13 @@ from typing import Any, get_args
 import click
 
 from maxmunch import Backend
+from maxmunch.cli.arguments import TEXT
 from maxmunch.cli.errors import CommandError, Status, report
 from maxmunch.cli.escaping import harmless, json_string
 from maxmunch.cli.highlight import HighlightedLines
 from maxmunch.cli.inputs import STANDARD_INPUT, display_name
 from maxmunch.cli.output import is_terminal, write
-from maxmunch.cli.query import QueryOptions, check_utf8, query_options
+from maxmunch.cli.query import QueryOptions, query_options
 from maxmunch.cli.render import Count, JsonLines, Renderer, Replaced
 from maxmunch.cli.steps import Step, search_steps
 
@@ -35,7 +36,7 @@ from maxmunch.cli.steps import Step, search_steps
 @click.option(
     "--replace",
     "replacement",
-    metavar="TEXT",
+    type=TEXT,
     help="Print the whole text, with TEXT in place of each match.",
 )
 def find(
@@ -58,10 +59,8 @@ def find(
       maxmunch find --added gpt2 chat.txt.gz
       maxmunch find -iw -f names.txt --replace '[name]' letter.txt
     """
-    if replacement is not None:
-        check_utf8(replacement, "replacement")
-        if count or output_format or options["overlapping"]:
-            raise click.UsageError("--replace takes none of --count, --format and --overlapping.")
+    if replacement is not None and (count or output_format or options["overlapping"]):
+        raise click.UsageError("--replace takes none of --count, --format and --overlapping.")
     files = files or (STANDARD_INPUT,)
     query = QueryOptions(**options).load(files)
     searcher = query.build(backend)

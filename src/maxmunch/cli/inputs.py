@@ -2,6 +2,8 @@
 
 import codecs
 import io
+import os
+import stat
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -33,6 +35,7 @@ def read_chunks(path: str) -> Iterator[str]:
             raise OSError("not open")
         else:
             source = cast(io.BufferedReader, sys.stdin.buffer)
+        _check_not_output(source)
         blocks: Iterator[bytes] = iter(partial(source.read1, CHUNK_BYTES), b"")
         head = next(blocks, b"")
         if head == _GZIP_MAGIC[:1]:
@@ -50,10 +53,14 @@ def read_text(path: str) -> str:
     return "".join(read_chunks(path))
 
 
-def read_lines(path: str) -> list[str]:
-    """Read the lines that are not blank, without a byte order mark. LF and CRLF end a line."""
-    lines = read_text(path).removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
-    return [line for line in lines if line.strip(" \t")]
+def _check_not_output(source: io.BufferedReader) -> None:
+    """After `>> FILE`, reading FILE would go on until the disk was full."""
+    try:
+        status, output = os.fstat(source.fileno()), os.fstat(sys.stdout.fileno())
+    except (OSError, AttributeError):  # One of them is closed, or is not a file.
+        return
+    if stat.S_ISREG(status.st_mode) and os.path.samestat(status, output):
+        raise ValueError("it is also the output")
 
 
 def _decompress(blocks: Iterable[bytes]) -> Iterator[bytes]:

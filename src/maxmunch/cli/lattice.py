@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import click
 
 from maxmunch import Lattice, Tokenizer
+from maxmunch.cli.arguments import TEXT
 from maxmunch.cli.errors import blame
 from maxmunch.cli.escaping import harmless
 from maxmunch.cli.output import atomic_file, write
@@ -17,7 +18,7 @@ from maxmunch.lattice.distribution import check_alpha
 
 @click.command()
 @click.argument("model")
-@click.argument("text")
+@click.argument("text", type=TEXT)
 @click.option(
     "-n",
     "count",
@@ -46,10 +47,6 @@ def lattice(*, model: str, text: str, count: int, alpha: float, svg: str | None)
       maxmunch lattice t5-small "unbelievable" -n 3 --svg lattice.svg
     """
     check_alpha(alpha)  # NaN passes click's range.
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        raise click.UsageError("TEXT is not UTF-8.") from None
     if svg == "":
         raise click.UsageError("--svg needs the name of a file.")
     with blame(model):

@@ -3,7 +3,6 @@
 import os
 import secrets
 import shutil
-import signal
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from maxmunch.cli.errors import CommandError, blame
-from maxmunch.cli.interrupts import on_interrupt
+from maxmunch.cli.signals import unwinding_on_signals
 
 
 def is_terminal() -> bool:
@@ -48,7 +47,7 @@ def write_line(line: str) -> None:
 def atomic_file(path: str) -> Iterator[BinaryIO]:
     """Open a file that replaces `path` only if the block ends well.
 
-    After an error or Ctrl-C nothing new is left and an existing file is untouched. Symbolic links
+    After an error or a signal nothing new is left and an existing file is untouched. Symbolic links
     are followed and permissions kept. Devices and pipes cannot be replaced, and are written to.
     """
     with blame(path):
@@ -57,13 +56,17 @@ def atomic_file(path: str) -> Iterator[BinaryIO]:
                 yield file
             return
         target = Path(os.path.realpath(path))
+        if target.exists() and not os.access(target, os.W_OK):
+            raise PermissionError("it is read-only")
         draft = target.with_name(f".maxmunch-{secrets.token_hex(8)}.tmp")
-        with on_interrupt(signal.default_int_handler):
+        with unwinding_on_signals():
             try:
                 with open(draft, "xb") as file:
                     if target.exists():
                         shutil.copymode(target, draft)
                     yield file
+                    file.flush()
+                    os.fsync(file.fileno())  # Some disks say only now that they are full.
                 os.replace(draft, target)
             finally:
                 draft.unlink(missing_ok=True)

@@ -3,14 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Literal, TypeVar
 
 import click
 
 from maxmunch import AddedTokens, Backend, Matcher, Matches
-from maxmunch.cli.errors import blame
-from maxmunch.cli.inputs import STANDARD_INPUT, read_lines
+from maxmunch.cli.arguments import TEXT
+from maxmunch.cli.errors import blame, report
+from maxmunch.cli.inputs import STANDARD_INPUT, display_name, read_text
 from maxmunch.formats import locate, read_vocabulary
+from maxmunch.formats.files import check_line_ends
 from maxmunch.streams import Stream
 
 Searcher = Matcher | AddedTokens
@@ -19,7 +22,7 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 _OPTIONS = [
     click.argument("files", metavar="[FILE]...", nargs=-1),
     click.option(
-        "-e", "--pattern", "patterns", metavar="TEXT", multiple=True, help="A literal pattern."
+        "-e", "--pattern", "patterns", type=TEXT, multiple=True, help="A literal pattern."
     ),
     click.option(
         "-f",
@@ -128,7 +131,7 @@ class QueryOptions:
         if self.vocab:
             with blame(self.vocab[0]):
                 return read_vocabulary(locate(self.vocab[0]))
-        return [*self.patterns, *(line for path in self.pattern_files for line in read_lines(path))]
+        return [*self.patterns, *chain.from_iterable(map(_read_pattern_file, self.pattern_files))]
 
     def _check(self, files: Sequence[str]) -> None:
         if self.sources == 0:
@@ -143,16 +146,25 @@ class QueryOptions:
             )
         if STANDARD_INPUT in self.pattern_files and STANDARD_INPUT in files:
             raise click.UsageError("Standard input cannot hold both the patterns and the text.")
-        for pattern in self.patterns:
-            if not pattern:
-                raise click.UsageError("A pattern given with -e is empty.")
-            check_utf8(pattern, "pattern")
+        if "" in self.patterns:
+            raise click.UsageError("A pattern given with -e is empty.")
 
 
-def check_utf8(argument: str, noun: str) -> None:
-    """Refuse an argument with surrogates, which Python stands in for bytes it cannot decode."""
-    if any("\ud800" <= character <= "\udfff" for character in argument):
-        raise click.UsageError(f"The {noun} {argument!r} is not UTF-8.")
+def _read_pattern_file(path: str) -> list[str]:
+    """The lines that are not blank. Warns of what would otherwise miss matches in silence."""
+    name, text = display_name(path), read_text(path).removeprefix("\ufeff")
+    with blame(name):
+        check_line_ends(text)
+    lines = text.replace("\r\n", "\n").split("\n")
+    patterns = [line for line in lines if line.strip(" \t")]
+    if not patterns:
+        report(f"warning: {name} holds no patterns")
+    elif padded := next((line for line in patterns if line != line.strip(" \t\xa0")), None):
+        report(
+            f"warning: {name}: line {lines.index(padded) + 1}: the whitespace around "
+            f"{padded[:80]!r} is part of the pattern"
+        )
+    return patterns
 
 
 def _density(patterns: Iterable[str], ignore_case: bool) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from maxmunch import Batch, Encoding, Tokenizer
+from maxmunch.cli.arguments import TEXT
 from maxmunch.cli.encode.files import check_inputs, check_output
 from maxmunch.cli.encode.pipeline import encode_corpus
 from maxmunch.cli.errors import CommandError, blame
@@ -23,9 +24,12 @@ from maxmunch.formats import locate
     metavar="OUT",
     help="A .parquet, .jsonl or .jsonl.gz file, or - for JSON Lines on standard output.",
 )
-@click.option("--text", metavar="TEXT", help="Show this text's tokens, ids and spans instead.")
+@click.option("--text", type=TEXT, help="Show this text's tokens, ids and spans instead.")
 @click.option(
-    "--field", metavar="NAME", help="Where JSON Lines and Parquet hold the text.  [default: text]"
+    "--field",
+    type=TEXT,
+    metavar="NAME",
+    help="Where JSON Lines and Parquet hold the text.  [default: text]",
 )
 @click.option(
     "--format",
@@ -80,10 +84,6 @@ def encode(
     if text is not None:
         if inputs or (output, field, input_format) != (None, None, None):
             raise click.UsageError("--text takes no INPUT, -o, --field or --format.")
-        try:
-            text.encode()
-        except UnicodeEncodeError:
-            raise click.UsageError("TEXT is not UTF-8.") from None
         write(_table(text, _load(model, lowercase).encode(text, **options)))
         return
     if not inputs:
@@ -91,7 +91,7 @@ def encode(
     if output is None:
         raise click.UsageError("Give -o OUT (- for standard output).")
     sources = check_inputs(inputs, input_format, field)
-    check_output(output, [*inputs, model])
+    check_output(output, inputs)
     tokenizer = _load(model, lowercase)
     options.update(offsets=offsets, threads=threads)
 

@@ -14,20 +14,14 @@ import click
 from maxmunch import Batch
 from maxmunch.cli.encode.chunks import Chunk
 from maxmunch.cli.encode.json_output import json_rows
-from maxmunch.cli.encode.lines import read_json_lines, read_text_lines
+from maxmunch.cli.encode.lines import read_json_lines, read_text_lines, read_unnamed_lines
 from maxmunch.cli.errors import CommandError, blame
 from maxmunch.cli.inputs import STANDARD_INPUT, display_name
 from maxmunch.cli.output import atomic_file, write
 
 STANDARD_OUTPUT = "-"
-_FORMATS = {
-    ".txt": "text",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".parquet": "parquet",
-    ".pq": "parquet",
-}
+_OUTPUT_FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet", ".pq": "parquet"}
+_INPUT_FORMATS = _OUTPUT_FORMATS | {".txt": "text", ".json": "jsonl"}
 # Reading these as text would encode their delimiters, or fail without saying why.
 _UNREAD = (".csv", ".tsv", ".arrow", ".feather", ".zst", ".bz2", ".xz", ".zip", ".tar")
 
@@ -36,7 +30,7 @@ class Source(NamedTuple):
     """An input, and how to read it."""
 
     path: str
-    format: str
+    format: str | None  # None if nothing names one.
     field: str
     size: int | None  # What its chunks' progress adds up to, if that is known.
 
@@ -48,8 +42,10 @@ class Source(NamedTuple):
                 yield from read_parquet(self.path, self.field)
             elif self.format == "jsonl":
                 yield from read_json_lines(self.path, self.field)
-            else:
+            elif self.format == "text":
                 yield from read_text_lines(self.path)
+            else:
+                yield from read_unnamed_lines(self.path)
 
 
 def check_inputs(paths: Sequence[str], format: str | None, field: str | None) -> list[Source]:
@@ -66,8 +62,8 @@ def check_output(path: str, inputs: Sequence[str]) -> None:
     """Refuse an output that has no format, or that would replace one of `inputs`."""
     if path == STANDARD_OUTPUT:
         return
-    format = _FORMATS.get(_suffix(path))
-    if format not in ("jsonl", "parquet") or (format == "parquet" and _is_gzipped(path)):
+    format = _OUTPUT_FORMATS.get(_suffix(path))
+    if format is None or (format == "parquet" and _is_gzipped(path)):
         raise click.UsageError(
             f"-o needs a name ending in .parquet, .jsonl or .jsonl.gz, not {path!r}."
         )
@@ -87,7 +83,7 @@ def open_output(path: str, *, offsets: bool) -> Iterator[Callable[[Batch], None]
         yield lambda batch: write(map(bytes, json_rows(batch)))
         return
     with atomic_file(path) as file, ExitStack() as stack:
-        if _FORMATS[_suffix(path)] == "parquet":
+        if _OUTPUT_FORMATS[_suffix(path)] == "parquet":
             from maxmunch.cli.encode.parquet import parquet_writer
 
             yield stack.enter_context(parquet_writer(file, offsets=offsets))
@@ -114,7 +110,7 @@ def _source(path: str, format: str | None, field: str | None) -> Source:
             f"{path}: {suffix} files are not read; convert it to text, JSON Lines or Parquet, "
             "or give --format if it is one of those"
         )
-    format = format or _FORMATS.get(suffix, "text" if field is None else "jsonl")
+    format = format or _INPUT_FORMATS.get(suffix, None if field is None else "jsonl")
     if format == "parquet":
         _need_pyarrow(display_name(path))
     return Source(path, format, "text" if field is None else field, size)

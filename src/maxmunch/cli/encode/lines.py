@@ -9,6 +9,7 @@ import msgspec
 from maxmunch.cli.encode.chunks import CHUNK_BYTES, Chunk, bad_row, no_field
 from maxmunch.cli.errors import CommandError, describe
 from maxmunch.cli.inputs import display_name, read_chunks
+from maxmunch.formats.files import check_line_ends
 
 MAX_LINE_LENGTH = 100_000_000
 
@@ -25,6 +26,15 @@ def read_text_lines(path: str) -> Iterator[Chunk]:
             yield Chunk(name, "line", range(first, first + len(held)), held, size, size)
             first, size, held = first + len(held), 0, []
     yield Chunk(name, "line", range(first, first + len(held)), held, size, size)
+
+
+def read_unnamed_lines(path: str) -> Iterator[Chunk]:
+    """Text, where only the default says so: JSON Lines would have its braces and keys encoded."""
+    for chunk in read_text_lines(path):
+        if chunk.texts and chunk.numbers[0] == 1 and _is_json_object(chunk.texts[0]):
+            cause = "it is a JSON object; give --format jsonl, or --format text"
+            raise bad_row(chunk.name, "line", 1, cause)
+        yield chunk
 
 
 def read_json_lines(path: str, field: str) -> Iterator[Chunk]:
@@ -73,10 +83,18 @@ def _split_lines(path: str) -> Iterator[tuple[list[str], int]]:
             raise bad_row(name, "line", number, describe(error.__cause__)) from None
         raise
     last, begun = "".join(begun), []
-    if number == 1 and "\r" in last.rstrip("\r"):
-        raise bad_row(name, "line", 1, "its lines end in CR alone; save it with LF or CRLF")
+    if number == 1:
+        check_line_ends(last)
     if last:
         yield [last], 0
+
+
+def _is_json_object(line: str) -> bool:
+    try:
+        msgspec.json.decode(line, type=dict[str, msgspec.Raw])
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return True
 
 
 def _fault(line: str, field: str, error: Exception) -> str:

@@ -1,14 +1,11 @@
 """Reading, encoding and writing a corpus at the same time."""
 
-import os
-import signal
 import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -39,7 +36,7 @@ def encode_corpus(sources: Sequence[Source], output: str, encode: Encode, *, off
     This thread reads, so that a signal can end a wait for input. A second one calls `encode`,
     and a third writes.
     """
-    with _cleaning_up_on_signals(), ExitStack() as stack:
+    with ExitStack() as stack:
         write = stack.enter_context(open_output(output, offsets=offsets))
         advance = stack.enter_context(_progress_bar(sources))
         encoder, writer = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
@@ -105,35 +102,3 @@ def _progress_bar(sources: Sequence[Source]) -> Iterator[Callable[[int], object]
     total = sum(sizes) if len(sizes) == len(sources) else None
     with tqdm(total=total, unit="B", unit_scale=True, dynamic_ncols=True, leave=False) as bar:
         yield bar.update
-
-
-class _Terminated(BaseException):
-    """Carries the number of a signal that asks the process to end."""
-
-
-def _terminate(number: int, frame: object) -> NoReturn:
-    raise _Terminated(number)
-
-
-@contextmanager
-def _cleaning_up_on_signals() -> Iterator[None]:
-    """Let the block unwind before a signal ends the process, which then waits for no thread."""
-    numbers = [
-        number
-        for number in signal.Signals
-        if number.name in ("SIGTERM", "SIGHUP")
-        and signal.getsignal(number) is signal.SIG_DFL
-        and threading.current_thread() is threading.main_thread()
-    ]
-    try:
-        try:
-            for number in numbers:
-                signal.signal(number, _terminate)
-            yield
-        finally:
-            for number in numbers:
-                signal.signal(number, signal.SIG_DFL)
-    except (_Terminated, KeyboardInterrupt) as stop:
-        if os.name == "posix":
-            signal.raise_signal(stop.args[0] if isinstance(stop, _Terminated) else signal.SIGINT)
-        raise KeyboardInterrupt from None
