@@ -119,8 +119,11 @@ LIMITS = {
         heavy=True,
     ),
     "Matches in a batch": Limit(
-        {"Matcher(['a']).find_batch(['a' * 1000] * 100_001, threads=2)": MANY_MATCHES},
-        gigabytes=6,
+        {
+            "Matcher(['a']).find_batch(['a' * 1000] * 100_001, threads=2)": MANY_MATCHES,
+            "Matcher([*runs(1000), *map(chr, range(32))])"
+            ".find_batch(['a' * 10_000] * 25, overlapping=True)": MANY_MATCHES,
+        },
         heavy=True,
     ),
     "Lattice edges": Limit({"nested(101).lattice('a' * 10**6)": MANY_MATCHES}, heavy=True),
@@ -174,6 +177,8 @@ LIMITS = {
         {
             "load().encode_batch(['a'] * 100).padded(10**6 + 1, pad_id=0)": "LimitError: 100 rows",
             "load().encode_batch(['a']).padded(multiple_of=10**30, pad_id=0)": "LimitError: 1 row",
+            "load().encode_batch([]).padded(10**10, pad_id=0)": "LimitError: 0 rows",
+            "load().encode_batch([]).padded(pad_id=2**31)": BAD_ID,
         }
     ),
     "Model ids": Limit(

@@ -81,5 +81,7 @@ def test_cached_code_is_reused_until_a_source_file_changes(install, run_python, 
     walk = install / "backends" / "compiled" / "automaton.py"
     source = walk.read_text(encoding="utf-8")
     assert "return found, position" in source
-    walk.write_text(source.replace("return found, position", "return found, start"), encoding="utf-8")
+    walk.write_text(
+        source.replace("return found, position", "return found, start"), encoding="utf-8"
+    )
     assert run()[0] == "[]"

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maxmunch.arrow import to_lists
-from maxmunch.checks import check_choice, check_integer
+from maxmunch.checks import check_choice, check_ids, check_integer
 from maxmunch.errors import LimitError
 from maxmunch.formats.description import Padding
 from maxmunch.results import read_only
@@ -84,9 +84,9 @@ class Batch:
         if pad_id is None and self._padding is None:
             raise ValueError("the model names no padding token: pass pad_id")
         padding = self._padding or Padding()
-        pad_id = padding.id if pad_id is None else check_integer("pad_id", pad_id, least=0)
+        pad_id = padding.id if pad_id is None else check_ids([pad_id]).item()
         check_choice("side", side := side or padding.side, ("left", "right"))
-        sizes = np.diff(self.bounds)
+        sizes = self.bounds[1:] - self.bounds[:-1]
         longest = int(sizes.max(initial=0))
         length = longest if length is None else check_integer("length", length, least=0)
         if length < longest:
@@ -94,7 +94,7 @@ class Batch:
                 f"length is {length}, but a row has {longest} ids; to cut, encode with max_length"
             )
         length += -length % check_integer("multiple_of", multiple_of, least=1)
-        if len(self) * length > MAX_PADDED:
+        if max(1, len(self)) * length > MAX_PADDED:
             raise LimitError(
                 f"{len(self):,} rows of {length:,} ids are past the limit of {MAX_PADDED:,}; "
                 "pad smaller batches, or encode with max_length"

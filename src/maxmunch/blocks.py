@@ -86,24 +86,47 @@ def check_match_count(count: int) -> None:
         )
 
 
-def join_blocks(make: Callable[[], Iterable[Block]], length: int) -> Block:
+def count_blocks(blocks: Iterable[Block], total: int = 0) -> int:
+    """`total` plus the number of matches, if that is within the limit."""
+    for starts, _, _ in blocks:
+        total += len(starts)
+        check_match_count(total)
+    return total
+
+
+class Guard:
+    """Refuses a result past the limit before it takes any memory.
+
+    `count_all` raises if the `units` of the whole job have too many matches. It is called only
+    when some part is so dense that they might.
+    """
+
+    def __init__(self, count_all: Callable[[], object], units: int) -> None:
+        self._count_all, self._units = count_all, units
+        self._counted = False
+
+    def check(self, matches: int, units: int) -> None:
+        if matches * self._units > MAX_MATCHES * units and not self._counted:
+            self._count_all()
+            self._counted = True
+
+
+def join_blocks(
+    make: Callable[[], Iterable[Block]], length: int, guard: Guard | None = None
+) -> Block:
     """All the blocks that `make()` yields for a text of `length` units, as one."""
     blocks = iter(make())
     first = next(blocks, None)
     if first is None:
         return new_block(0)
+    if guard:
+        guard.check(len(first[0]), length)
     columns = None
-    counted = False
     for block in blocks:
         columns = columns or Columns(first)
-        progress = block[1][-1] / length
-        if not counted and columns.count + len(block[0]) > MAX_MATCHES * progress:
-            # On course for the limit: count before storing, so that a refusal takes no memory.
-            counted, total = True, 0
-            for starts, _, _ in make():
-                total += len(starts)
-                check_match_count(total)
-        columns.append(block, progress)
+        guard = guard or Guard(lambda: count_blocks(make()), length)
+        guard.check(columns.count + len(block[0]), reached := block[1].item(-1))
+        columns.append(block, reached / length)
     if columns is None:
         return first
     starts, ends, values = columns.finish()

@@ -149,7 +149,6 @@ def map_rows(
     work: Callable[[int, int], tuple[NDArray[np.int64], Sequence[NDArray[Any]]]],
     bounds: NDArray[np.int64],
     threads: int | None,
-    check_size: Callable[[int], None] = lambda size: None,
 ) -> tuple[NDArray[np.int64], list[NDArray[Any]]]:
     """Run `work` on slices of the rows with these bounds, and join its (bounds, columns)."""
     cuts = cut_rows(bounds)
@@ -160,7 +159,6 @@ def map_rows(
     first_bounds, first_columns = next(results)
     columns, parts = Columns(first_columns), [first_bounds]
     for (part, block), last in zip(results, cuts[2:], strict=True):
-        check_size(columns.count + len(block[0]))
         parts.append(part[1:] + columns.count)
         columns.append(block, (bounds[last] + last) / (bounds[-1] + cuts[-1]))
     return np.concatenate(parts), columns.finish()

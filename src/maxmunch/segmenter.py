@@ -29,7 +29,7 @@ from maxmunch.kernel import (
 )
 from maxmunch.kernel.lists import FEW, few_int32s, few_int64s, list_items
 from maxmunch.rows import Rows, map_rows
-from maxmunch.text import Text, as_str, unit_classes
+from maxmunch.text import Text, as_str, by_unit
 
 NO_LIMIT = sys.maxsize // 2
 
@@ -126,7 +126,7 @@ def make_rules(
         has_unknown=unknown_id is not None,
         unknown_id=unknown_id or 0,
         max_word_length=NO_LIMIT if max_word_length is None else min(max_word_length, NO_LIMIT),
-        classes=unit_classes(kind),
+        classes=by_unit(unicode.classes(), kind),
         separator=unicode.WHITESPACE if kind is bytes else unicode.PYTHON_SPACE,
         no_stops=np.empty(0, np.int32),
     )
@@ -235,7 +235,8 @@ class Segmenter:
         if len(text) <= FEW and (searchers := self._engine.compiled):
             heads, tails = searchers[0].automaton, searchers[-1].automaton
             try:
-                if (ids := compiled(_list_ids)(heads, tails, self._rules, text)) is not None:
+                ids: list[int] | None = compiled(_list_ids)(heads, tails, self._rules, text)
+                if ids is not None:
                     return ids
             except TooDeep:
                 pass

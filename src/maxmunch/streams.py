@@ -17,6 +17,8 @@ class Stream(ABC):
         self._tail: Any = None  # The text that is still needed,
         self._offset = 0  # and where it begins.
         self._finished = False
+        self._waiting: list[Any] = []  # Chunks that follow the tail, not yet searched.
+        self._patience = 0  # How many more units a search may wait for.
 
     @property
     def settled(self) -> int:
@@ -27,14 +29,18 @@ class Stream(ABC):
         """The matches that this chunk settles."""
         self._check_open()
         chunk = check_text(chunk, self._kind, "chunk")
-        matches = self._step(self._tail + chunk if self._tail else chunk, False)
+        if len(chunk) < self._patience:
+            self._waiting.append(chunk)
+            self._patience -= len(chunk)
+            return Matches(*new_block(0))
+        matches = self._step(chunk, False)
         self._kind = str if isinstance(chunk, str) else bytes
         return matches
 
     def finish(self) -> Matches:
         """The matches that were waiting for the end of the text."""
         self._check_open()
-        matches = self._step(self._tail, True) if self._tail else Matches(*new_block(0))
+        matches = self._step(self._tail[:0], True) if self._tail else Matches(*new_block(0))
         self._finished = True
         return matches
 
@@ -42,12 +48,14 @@ class Stream(ABC):
         if self._finished:
             raise ValueError("the stream is finished; start another for more text")
 
-    def _step(self, text: Text, final: bool) -> Matches:
+    def _step(self, chunk: Any, final: bool) -> Matches:
+        text = chunk[:0].join([self._tail, *self._waiting, chunk]) if self._tail else chunk
         (starts, ends, ids), keep = self._search(text, final)
         if len(ids):
             starts += self._offset
             ends += self._offset
         self._tail, self._offset = text[keep:], self._offset + keep
+        self._waiting.clear()
         return Matches(starts, ends, ids)
 
     @abstractmethod

@@ -1,12 +1,9 @@
 """Texts as strings of units: code points in a str, bytes in a bytes."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-from maxmunch import unicode
 
 Text = str | bytes
 
@@ -24,9 +21,6 @@ def from_units(units: Any) -> str:
     return str(units, "utf-32-le", "surrogatepass")
 
 
-@cache
-def unit_classes(kind: type | None) -> NDArray[np.uint16]:
-    """The class bits of every unit that a text of this kind can hold. Bytes follow ASCII."""
-    if kind is bytes:
-        return np.pad(unicode.classes()[:128], (0, 128))
-    return unicode.classes()
+def by_unit(table: NDArray[Any], kind: type | None) -> NDArray[Any]:
+    """A table by code point, for the units of this kind of text. Bytes follow ASCII."""
+    return np.pad(table[:128], (0, 128)) if kind is bytes else table

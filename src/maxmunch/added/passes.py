@@ -1,6 +1,6 @@
 """The two searches for added tokens: in the raw text, and in what is left, normalized."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -36,7 +36,8 @@ class Pass:
         """The tokens of one short stretch, if they are few and the code is compiled."""
         try:
             for searcher in self.engine.compiled:
-                return compiled(list_tokens)(searcher.automaton, self.flags, text, begin, end)
+                search: Callable[..., Listed | None] = compiled(list_tokens)
+                return search(searcher.automaton, self.flags, text, begin, end)
         except TooDeep:
             pass
         return None

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 
-from maxmunch.blocks import Block, new_block
+from maxmunch.blocks import Block
 from maxmunch.formats import AddedToken
 from maxmunch.formats import description as spec
 from maxmunch.normalize import make_normalizer, normalize_text
@@ -58,20 +58,15 @@ class TokenStream(Stream):
             for one in normalizers
         )
         self._strips_normalized = any(token.lstrip for token in normalized.values())
-        self._wait_for = 0
 
     def _search(self, text: str, final: bool) -> tuple[Block, int]:
-        if not final and len(text) < self._wait_for:
-            return new_block(0), 0
         starts, ends, ids = block = self._find(text)
         if final:
             return block, len(text)
         cut = self._last_cut(text, block)
         # Text that cannot be cut is searched again only when it has doubled, which stays linear.
         held = len(text) - cut
-        self._wait_for = (
-            2 * held if held > 4 * (self._raw_reach + self._normalized_reach) + 256 else 0
-        )
+        self._patience = held if held > 4 * (self._raw_reach + self._normalized_reach) + 256 else 0
         count = bisect_right(ends.data, cut)
         return (starts[:count], ends[:count], ids[:count]), cut
 

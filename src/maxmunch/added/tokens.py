@@ -88,7 +88,8 @@ class AddedTokens:
         found = self._raw.listed(text, 0, len(text)) if len(text) <= _SHORT else None
         if found is None or self._normalized is None:
             return found
-        merged, begin = [], 0
+        merged: Listed = []
+        begin = 0
         for token in [*found, (len(text), 0, 0)]:
             if (late := self._normalized.listed(text, begin, token[0])) is None:
                 return None

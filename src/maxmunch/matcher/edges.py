@@ -1,31 +1,36 @@
 """Where a match may start and end: not inside a folded character, nor against a word."""
 
-from maxmunch import unicode
-from maxmunch.kernel import Int32s, Int64s, Struct, UInt8s, UInt16s, inlined, kernel, unit
-from maxmunch.text import Text
+import numpy as np
 
-# Each of the two classes lacks some letters or marks that the other has. Case folding turns
-# word characters into word characters only, so the folded text can be asked.
-_WORD = unicode.WORD | unicode.SPLIT_WORD
+from maxmunch import unicode
+from maxmunch.kernel import Int32s, Int64s, Struct, UInt8s, inlined, kernel, unit
+from maxmunch.text import Text, by_unit
 
 
 class Edges(Struct):
     """The methods take the `seams` of the text's `View`."""
 
     whole_words: bool
-    classes: UInt16s
+    # By unit. Case folding keeps word characters what they are, so the folded text can be asked.
+    is_word: UInt8s
 
     @inlined
     def may_start(self, text: Text, seams: UInt8s, position: int) -> bool:
         if self.whole_words:  # A seam has word characters on both sides.
-            return position == 0 or self.classes[unit(text, position - 1)] & _WORD == 0
+            return position == 0 or self.is_word[unit(text, position - 1)] == 0
         return len(seams) == 0 or seams[position] == 0
 
     @inlined
     def may_end(self, text: Text, seams: UInt8s, position: int) -> bool:
         if self.whole_words:
-            return position == len(text) or self.classes[unit(text, position)] & _WORD == 0
+            return position == len(text) or self.is_word[unit(text, position)] == 0
         return len(seams) == 0 or seams[position] == 0
+
+
+def make_edges(kind: type | None, whole_words: bool) -> Edges:
+    if not whole_words:
+        return Edges(False, np.empty(0, np.uint8))
+    return Edges(True, by_unit(unicode.word_characters(), kind))
 
 
 @kernel

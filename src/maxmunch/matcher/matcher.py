@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, AnyStr, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from maxmunch.backends import Backend, Engine, Searcher
-from maxmunch.blocks import Block, check_match_count, concatenate, join_blocks
+from maxmunch.blocks import Block, Guard, concatenate, count_blocks, join_blocks
 from maxmunch.checks import check_choice, check_text
 from maxmunch.kernel import compiled
 from maxmunch.matcher.edges import sift
@@ -20,7 +21,7 @@ from maxmunch.matcher.scan import Scan
 from maxmunch.matcher.short import ShortSearch
 from maxmunch.matcher.stream import MatchStream
 from maxmunch.results import ListedMatches, Match, Matches, MatchRows
-from maxmunch.rows import Rows, map_rows, running_total
+from maxmunch.rows import Rows, cut_rows, map_rows, running_total
 from maxmunch.streams import Stream
 from maxmunch.text import Text
 
@@ -62,7 +63,7 @@ class Matcher:
         if backend == "compiled":
             nothing = (self._kind or str)()
             for overlapping in (False, True):
-                self._run(self._find, nothing, overlapping)
+                self._run(self._find, nothing, overlapping, None)
             self.find_overlapping(nothing)
             if ignore_case or whole_words:
                 compiled(sift)
@@ -73,14 +74,14 @@ class Matcher:
             text = check_text(text, self._kind)
         if self._short and (listed := self._short.leftmost(text)) is not None:
             return ListedMatches(listed)
-        return Matches(*self._run(self._find, text, False))
+        return Matches(*self._run(self._find, text, False, None))
 
     def find_overlapping(self, text: Text) -> Matches:
         """Every match, by end and then start."""
         text = check_text(text, self._kind)
         if self._short and (listed := self._short.overlapping(text)) is not None:
             return ListedMatches(listed)
-        return Matches(*self._run(self._find, text, True))
+        return Matches(*self._run(self._find, text, True, None))
 
     def search(self, text: Text) -> Match | None:
         """The first match of `find`, without scanning the rest of the text."""
@@ -104,8 +105,11 @@ class Matcher:
         """The matches of each text. `threads` defaults to the cores that this process may use."""
         rows = Rows(texts, self._kind)
         self._engine.foresee(int(rows.bounds[-1]))
-        work = partial(self._find_rows, rows, overlapping)
-        bounds, columns = map_rows(work, rows.bounds, threads, check_match_count)
+        guard = Guard(
+            partial(self._count_rows, rows, overlapping), rows.bounds.item(-1) + len(rows)
+        )
+        work = partial(self._find_rows, rows, overlapping, guard)
+        bounds, columns = map_rows(work, rows.bounds, threads)
         return MatchRows(Matches(*columns), bounds, rows.nulls)
 
     def replace(self, text: AnyStr, replacement: Replacement) -> AnyStr:
@@ -133,8 +137,10 @@ class Matcher:
             self._short = self._scan.short(*self._engine.compiled)
         return self._engine.run(job, text, *arguments)
 
-    def _find(self, text: Text, overlapping: bool, searcher: Searcher) -> Block:
-        return join_blocks(partial(self._scan.whole, text, overlapping, searcher), len(text))
+    def _find(
+        self, text: Text, overlapping: bool, guard: Guard | None, searcher: Searcher
+    ) -> Block:
+        return join_blocks(partial(self._scan.whole, text, overlapping, searcher), len(text), guard)
 
     def _search(self, text: Text, searcher: Searcher) -> Match | None:
         block = next(self._scan.whole(text, False, searcher, size=1), None)
@@ -148,18 +154,30 @@ class Matcher:
         """A control character that is in no pattern, or "" if the patterns use them all."""
         return min({*map(chr, range(32))} - self._patterns.keys.alphabet, default="")
 
+    def _count_rows(self, rows: Rows, overlapping: bool) -> None:
+        """Raise if the rows have too many matches in all."""
+
+        def add(text: Text, total: int, searcher: Searcher) -> int:
+            return count_blocks(self._scan.whole(text, overlapping, searcher), total)
+
+        total = 0
+        for first, last in pairwise(
+            cut_rows(rows.bounds) if self._separator else range(len(rows) + 1)
+        ):
+            total = self._engine.run(add, rows.slice(first, last, self._separator).text, total)
+
     def _find_rows(
-        self, rows: Rows, overlapping: bool, first: int, last: int
+        self, rows: Rows, overlapping: bool, guard: Guard, first: int, last: int
     ) -> tuple[NDArray[np.int64], Block]:
         if not self._separator:
             found = [
-                self._engine.run(self._find, rows.slice(row, row + 1).text, overlapping)
-                for row in range(first, last)
+                self._engine.run(self._find, text, overlapping, guard)
+                for text in (rows.slice(row, row + 1).text for row in range(first, last))
             ]
             return running_total(np.array([len(row[0]) for row in found], int)), concatenate(found)
         # No match crosses the separator, so the rows are searched as one text.
         text, text_bounds = rows.slice(first, last, self._separator)
-        starts, ends, ids = self._engine.run(self._find, text, overlapping)
+        starts, ends, ids = self._engine.run(self._find, text, overlapping, guard)
         bounds = ends.searchsorted(text_bounds)
         origins = text_bounds[:-1].repeat(bounds[1:] - bounds[:-1])
         return bounds, (starts - origins, ends - origins, ids)

@@ -71,7 +71,8 @@ def _distinct(matches: Matches, replacement: Any, kind: type) -> tuple[list[Any]
 
 
 def _join(text: Any, matches: Matches, replacements: Iterable[Any], origin: int) -> Any:
-    pieces, done = [], 0
+    pieces: list[Any] = []
+    done = 0
     for (start, end, _), replacement in zip(matches.tolist(), replacements, strict=True):
         pieces += text[done : start - origin], replacement
         done = end - origin

@@ -8,12 +8,12 @@ import numpy as np
 from maxmunch.backends import Searcher
 from maxmunch.backends.compiled import CompiledSearcher
 from maxmunch.blocks import BLOCK, Block, fill_blocks
-from maxmunch.matcher.edges import Edges, sift
+from maxmunch.matcher.edges import make_edges, sift
 from maxmunch.matcher.leftmost import find_leftmost, make_preference
 from maxmunch.matcher.patterns import Patterns
 from maxmunch.matcher.short import ShortSearch
 from maxmunch.matcher.view import View, fold
-from maxmunch.text import Text, as_str, unit_classes
+from maxmunch.text import Text, as_str
 
 _WINDOW = 1 << 16  # Units that are folded at a time, so that the copies stay in cache.
 
@@ -28,8 +28,7 @@ class Scan:
     ) -> None:
         self._patterns, self._longest = patterns, patterns.keys.longest
         self._folds, self._whole_words = bool(ignore_case), bool(whole_words)
-        classes = unit_classes(patterns.kind) if whole_words else np.empty(0, np.uint16)
-        edges = Edges(self._whole_words, classes)
+        edges = make_edges(patterns.kind, whole_words)
         self._preference = make_preference(patterns.keys, first, edges, ignore_case or whole_words)
 
     def short(self, searcher: CompiledSearcher) -> ShortSearch:
@@ -111,7 +110,7 @@ class Scan:
     ) -> Iterator[Block]:
         for block in blocks:
             new = slice(*np.searchsorted(block[1], (begin, limit), "right"))
-            starts, ends, keys = (np.ascontiguousarray(column[new]) for column in block)
+            starts, ends, keys = block[0][new], block[1][new], block[2][new]
             kept = len(keys)
             if self._whole_words or len(view.seams):
                 arguments = self._preference.edges, view.text, view.seams, kept

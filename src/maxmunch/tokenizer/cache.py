@@ -2,8 +2,8 @@
 
 A slot is a line of the CPU's cache. Its first half is the key: up to 15 units of 16 bits, then
 the chunk's length. The second holds up to seven tokens, as end << 28 | start << 24 | id, then
-their number. Slots come in pairs: a newcomer takes the second if the first is in use, and moves
-up when it is seen again.
+their number in a byte, and above it a bit for each that begins a word. Slots come in pairs: a
+newcomer takes the second if the first is in use, and moves up when it is seen again.
 """
 
 from typing import Any
@@ -23,14 +23,13 @@ from maxmunch.kernel.bits import (
     wrap,
 )
 from maxmunch.lattice.distribution import scramble
-from maxmunch.normalize.tape import START, span
+from maxmunch.normalize.tape import BEGINS, START, span
 from maxmunch.tokenizer.chunks import GAP, PUNCTUATION, Cuts
 from maxmunch.tokenizer.models import Model
 from maxmunch.tokenizer.pipeline import Pipeline, emit_added, encode_chunk
 from maxmunch.tokenizer.worker import MAX_UNITS, SLOT, SLOTS, WINDOW, Cache, OutputFull, Worker
 
-# What a caller needs: only ids; their spans too; or every chunk worked out afresh, which also
-# marks the tokens that begin words.
+# What a caller needs: only ids; their spans too; or those, with no chunk taken from the cache.
 IDS, SPANS, AFRESH = range(3)
 _MAX_TOKENS = 7
 _TOKENS, _COUNT = 8, 15  # Places in a slot.
@@ -185,14 +184,15 @@ def _take_hits(
                 store_wide(slots, half + SLOT, held)
         # Copying too many is cheaper than a loop whose length cannot be predicted.
         store_wide(worker.output, count, load_wide(slots, slot + _TOKENS) & id_mask)
-        tokens = slots[slot + _COUNT]
+        tokens = slots[slot + _COUNT] & 0xFF
         if with_spans:
-            start = offset + cache.cuts[chunk]
+            start, begins = offset + cache.cuts[chunk], slots[slot + _COUNT] >> 8
             for number in range(tokens):
                 token = slots[slot + _TOKENS + number]
                 worker.output_spans[count + number] = span(
                     start + (token >> 24 & 15), start + (token >> 28)
                 )
+                worker.output_begins[count + number] = begins >> number & 1
         count += tokens
         chunk += 1
     return chunk, count
@@ -215,3 +215,4 @@ def _store(worker: Worker, chunk: int, offset: int, tokens: int) -> None:
         origin = worker.spans[number] - span(offset + start, offset + start)
         place = origin >> 32 << 28 | (origin & START) << 24
         slots[slot + _TOKENS + number] = place | worker.ids[number]
+        slots[slot + _COUNT] |= (worker.spans[number] & BEGINS != 0) << 8 + number

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, assert_never, cast
+from typing import Any, assert_never
 
 import numpy as np
 
@@ -28,6 +28,7 @@ from maxmunch.formats.patterns import compile_pattern
 
 _BYTE_TOKEN = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 _ESCAPED_BYTES = dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd")
+_MAX_OPENINGS = 1 << 14
 _CLEANUPS = (
     *((f" {mark}", mark) for mark in ".?!,"),
     (" ' ", "'"),
@@ -36,6 +37,10 @@ _CLEANUPS = (
     (" do not", " don't"),
     *((f" {ending}", ending) for ending in ("'s", "'ve", "'re")),
 )
+
+
+class _Surface(str):
+    """What sentencepiece writes for the unknown id, just as it is."""
 
 
 class Vocabulary:
@@ -51,6 +56,7 @@ class Vocabulary:
         self._description = description
         self._normalize = normalize
         self._fragments: dict[bool, list[Any]] = {}
+        self._openings: dict[tuple[int, ...], str] = {}
 
     @property
     def size(self) -> int:
@@ -76,9 +82,9 @@ class Vocabulary:
         """
         ids, skip = self._as_list(ids), bool(skip_special_tokens)
         by_token, after_fusing = self._stages
-        count = 1
-        while not (start := "".join(self._apply(by_token, ids[:count], skip))) and count < len(ids):
-            count *= 4
+        count = 2 if skip and ids and ids[0] in self._dropped else 1
+        while not (start := self._opening(ids[:count], skip)) and count < len(ids):
+            count *= 2
         rest = self._join_fragments(ids[count:], skip)
         text = "".join(self._apply(by_token, ids, skip)) if rest is None else start + rest
         for decoder in after_fusing:
@@ -89,6 +95,15 @@ class Vocabulary:
         """Work out every fragment now, which is quicker than a few on each call."""
         plain = [id for id, token in enumerate(self._tokens) if token and token[:3] != "<0x"]
         self._join_fragments(plain, True)
+
+    def _opening(self, ids: list[int], skip: bool) -> str:
+        """The text of the first ids. Short openings recur, so some are remembered."""
+        text = self._openings.get(key := (skip, *ids))
+        if text is None:
+            text = "".join(self._apply(self._stages[0], ids, skip))
+            if len(ids) <= 2 and len(self._openings) < _MAX_OPENINGS:
+                self._openings[key] = text
+        return text
 
     def _join_fragments(self, ids: list[int], skip: bool) -> str | None:
         """The text of ids that follow some text, or None if they hold byte tokens."""
@@ -144,13 +159,14 @@ class Vocabulary:
             if ids.ndim != 1:
                 raise TypeError(f"ids must have one dimension, not the shape {ids.shape}")
             ids = ids.tolist()
-        elif not isinstance(ids, list):
+        elif type(ids) is not list:
             ids = check_collection("ids", ids)
         try:
             array("I", ids)  # The quickest check of both.
         except (TypeError, OverflowError):
             raise self._unknown(ids) from None
-        return cast(list[int], ids)
+        listed: list[int] = ids
+        return listed
 
     def _unknown(self, ids: list[Any]) -> ValueError:
         numbers = (check_integer("an id", id, least=0) for id in ids)
@@ -201,7 +217,7 @@ class Vocabulary:
         """What sentencepiece writes for special tokens. An empty one still ends a run of bytes."""
         match self._description.decoders:
             case [SentencePieceDecoder(unk_id, unk_surface)]:
-                return dict.fromkeys(self._special, "") | {unk_id: unk_surface}
+                return dict.fromkeys(self._special, "") | {unk_id: _Surface(unk_surface)}
         return {}
 
     @cached_property
@@ -291,6 +307,8 @@ def _decode_sentencepiece(decoder: SentencePieceDecoder, tokens: list[str]) -> l
     for item in _byte_runs(tokens) if decoder.byte_fallback else tokens:
         if isinstance(item, bytes):
             part = item.decode(errors="surrogateescape").translate(_ESCAPED_BYTES)
+        elif isinstance(item, _Surface):
+            part = item
         else:
             part = (item.removeprefix("▁") if at_start else item).replace("▁", " ")
         if part or (item and not decoder.remove_extra_whitespaces):

@@ -140,23 +140,24 @@ class Encoder:
             finally:
                 self._idle.append(worker)
 
-        def finish(ids: memoryview, spans: memoryview, bounds: NDArray[np.int64]) -> list[int]:
-            return ids[: min(bounds[-1], most)].tolist()
+        def finish(worker: Any, bounds: NDArray[np.int64]) -> list[int]:
+            found: list[int] = worker.output[: min(bounds[-1], most)].tolist()
+            return found
 
         return self.encode(text, np.array((0, len(text)), np.int64), IDS, most, finish)
 
     def encode(
         self,
         text: str,
-        bounds: NDArray[np.int64],
+        bounds: Any,
         need: int,
         most: int,
-        finish: Callable[[Any, Any, NDArray[np.int64]], Result],
+        finish: Callable[[Worker, NDArray[np.int64]], Result],
         method: Method = "best",
         alpha: float = 1.0,
         key: int = 0,
     ) -> Result:
-        """Encode rows, and give `finish` their ids, spans and bounds, which it must copy."""
+        """Encode rows, and give `finish` the worker, whose output it must copy, and the bounds."""
         if len(text) > MAX_TEXT and (longest := np.diff(bounds).max()) > MAX_TEXT:
             raise LimitError(f"a text of {longest:,} characters is past the limit of {MAX_TEXT:,}")
         model: Any = self._model
@@ -170,7 +171,7 @@ class Encoder:
                 try:
                     worker.alpha[0] = alpha
                     run(self._pipeline, model, worker, text, bounds, need, most, key, id_bounds)
-                    return finish(worker.output, worker.output_spans, id_bounds)
+                    return finish(worker, id_bounds)
                 except OutputFull:
                     tokens = max(2 * tokens, len(text) // 3)
                 except OutOfRoom:

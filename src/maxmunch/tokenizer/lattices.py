@@ -1,18 +1,20 @@
 """The lattice of a text as a Unigram tokenizer sees it."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from maxmunch.backends import NONE, Backend, Engine, Keys
+from maxmunch.blocks import Block
 from maxmunch.formats.description import UnigramModel
 from maxmunch.lattice import Lattice
 from maxmunch.lattice.edges import find_edges
-from maxmunch.normalize.tape import BEGINS
 from maxmunch.rows import running_total
 from maxmunch.segmenter import NO_LIMIT
 from maxmunch.text import from_units
 from maxmunch.tokenizer.cache import AFRESH
 from maxmunch.tokenizer.decoding import Vocabulary
-from maxmunch.tokenizer.details import copy_tokens
 from maxmunch.tokenizer.encoder import Encoder
 from maxmunch.tokenizer.models import edge_scores
 
@@ -26,8 +28,22 @@ class Lattices:
     def of(self, text: str, encoder: Encoder, vocabulary: Vocabulary) -> Lattice:
         """No edge crosses words. An added token is the only edge over its characters, scored 0."""
         bounds = np.array((0, len(text)), np.int64)
-        items, spans, _ = encoder.encode(text, bounds, AFRESH, NO_LIMIT, copy_tokens, "spell")
+        items, begins = encoder.encode(text, bounds, AFRESH, NO_LIMIT, _copy, "spell")
+        word_bounds = np.append(np.flatnonzero(begins), len(items))
         is_added = items >= 0
+        if is_added.any():
+            return self._with_added(items, is_added, word_bounds, vocabulary)
+        normalized = from_units(~items)
+        edges = self._engine.run(find_edges, normalized, word_bounds, self._unk_id)
+        return self._lattice(normalized, edges, self._scores.take(edges[2]))
+
+    def _with_added(
+        self,
+        items: NDArray[np.int32],
+        is_added: NDArray[np.bool_],
+        word_bounds: NDArray[np.int64],
+        vocabulary: Vocabulary,
+    ) -> Lattice:
         added_ids = items[is_added]
         names = vocabulary.tokens(added_ids.tolist())
         sizes = np.ones(len(items), np.int64)
@@ -36,20 +52,23 @@ class Lattices:
         in_added = np.repeat(is_added, sizes)
         units = np.repeat(~items, sizes)
         units[in_added] = [*map(ord, "".join(names))]
-        normalized = from_units(units)
+        text = from_units(units)
+        starts, ends, ids = self._engine.run(find_edges, text, places[word_bounds], self._unk_id)
+        kept, added_starts = ~in_added[starts], places[:-1][is_added]
+        at = np.searchsorted(starts[kept], added_starts)
+        edges = (
+            np.insert(starts[kept], at, added_starts),
+            np.insert(ends[kept], at, places[1:][is_added]),
+            np.insert(ids[kept], at, added_ids),
+        )
+        return self._lattice(text, edges, np.insert(self._scores.take(ids[kept]), at, 0.0))
 
-        word_bounds = places[np.append(spans & BEGINS != 0, True)]
-        starts, ends, ids = self._engine.run(find_edges, normalized, word_bounds, self._unk_id)
-        scores = self._scores.take(ids)
-        if names:
-            kept = ~in_added[starts]
-            added_starts = places[:-1][is_added]
-            at = np.searchsorted(starts[kept], added_starts)
-            starts = np.insert(starts[kept], at, added_starts)
-            ends = np.insert(ends[kept], at, places[1:][is_added])
-            ids = np.insert(ids[kept], at, added_ids)
-            scores = np.insert(scores[kept], at, 0.0)
-        lattice = Lattice(normalized, (starts, ends, ids), scores, self._engine)
+    def _lattice(self, text: str, edges: Block, scores: NDArray[np.float64]) -> Lattice:
+        lattice = Lattice(text, edges, scores, self._engine)
         if self._unk_id == NONE:
             lattice.viterbi()  # Raises if there is no path.
         return lattice
+
+
+def _copy(worker: Any, bounds: NDArray[np.int64]) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    return np.array(worker.output[: bounds[-1]]), np.array(worker.output_begins[: bounds[-1]])

@@ -1,7 +1,7 @@
 """Truncation, and the template that puts special ids around one text or two."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from maxmunch.checks import check_integer
 from maxmunch.formats.description import TemplatePart
 from maxmunch.kernel import Int32s, Int64s, Runner, UInt8s, kernel
-from maxmunch.normalize.tape import BEGINS
 from maxmunch.rows import running_total
 from maxmunch.segmenter import NO_LIMIT
 
@@ -46,7 +45,8 @@ class Layout:
         ]
         self._items = np.array(items, np.int64).ravel()  # An id or ~text, then its type id.
         self.typed = any(type_id for _, type_id in items)
-        ids = [item for item, _ in items]
+        self._types = items
+        ids = self._ids = [item for item, _ in items]
         self.texts = sum(item < 0 for item in ids)
         self.fixed = len(ids) - self.texts
         self.before, self.after = ids[: ids.index(~0)], ids[ids.index(~0) + 1 :]
@@ -61,29 +61,37 @@ class Layout:
             )
         return min(int(max_length) - self.fixed, NO_LIMIT)
 
+    def arrange(self, texts: Sequence[list[Any]], filler: object = ...) -> list[Any]:
+        """One row, from a list for each text. A special token gets `filler`, or else its id."""
+        row: list[Any] = []
+        for item in self._ids:
+            row += texts[~item] if item < 0 else [item if filler is ... else filler]
+        return row
+
+    def type_ids(self, sizes: Sequence[int]) -> list[int]:
+        row = []
+        for item, type_id in self._types:
+            row += [type_id] * (sizes[~item] if item < 0 else 1)
+        return row
+
     def apply(
         self,
         run: Runner,
         ids: Int32s,
         spans: Int64s,
-        lows: NDArray[np.int64],
-        highs: NDArray[np.int64],
+        bounds: NDArray[np.int64],
         room: int,
-        total: int,
     ) -> Tokens:
-        """Rows from the ranges `lows` to `highs`, which hold at most `total` tokens in all.
-
-        For pairs, the ranges of a first and a second text alternate.
-        """
-        rows = len(lows) // self.texts
-        size = min(total, rows * room) + rows * self.fixed
+        """Many rows, from the texts with these bounds. For pairs, firsts and seconds alternate."""
+        rows = (len(bounds) - 1) // self.texts
+        size = min(bounds.item(-1), rows * room) + rows * self.fixed
         result = Tokens(
             np.empty(rows + 1, np.int64),
             np.empty(size, np.int32),
             np.empty(size, np.int64) if len(spans) else NO_SPANS,
             np.empty(size, np.uint8) if self.typed else _NO_TYPES,
         )
-        count = run(_assemble)(self._items, ids, spans, lows, highs, room, *result)
+        count = run(_assemble)(self._items, ids, spans, bounds, room, *result)
         if count == size:
             return result
         return Tokens(
@@ -92,7 +100,7 @@ class Layout:
 
 
 @kernel
-def _kept(first: int, second: int, room: int) -> tuple[int, int]:
+def kept_tokens(first: int, second: int, room: int) -> tuple[int, int]:
     """The longer text is cut first. An odd token stays with it, or with the second on a tie."""
     if first > second:
         second = min(second, room // 2)
@@ -106,8 +114,7 @@ def _assemble(
     items: Int64s,
     ids: Int32s,
     spans: Int64s,
-    lows: Int64s,
-    highs: Int64s,
+    bounds: Int64s,
     room: int,
     new_bounds: Int64s,
     new_ids: Int32s,
@@ -115,11 +122,12 @@ def _assemble(
     new_types: UInt8s,
 ) -> int:
     rows = len(new_bounds) - 1
+    has_pairs = len(bounds) > len(new_bounds)
     count = new_bounds[0] = 0
     for row in range(rows):
-        at = 2 * row if len(lows) > rows else row
-        second = highs[at + 1] - lows[at + 1] if len(lows) > rows else 0
-        first, second = _kept(highs[at] - lows[at], second, room)
+        at = 2 * row if has_pairs else row
+        second = bounds[at + 2] - bounds[at + 1] if has_pairs else 0
+        first, second = kept_tokens(bounds[at + 1] - bounds[at], second, room)
         for place in range(0, len(items), 2):
             item, size = items[place], 1
             if item >= 0:
@@ -127,11 +135,11 @@ def _assemble(
                 if len(new_spans):
                     new_spans[count] = 0
             else:
-                low, size = lows[at + ~item], first if item == ~0 else second
+                low, size = bounds[at + ~item], first if item == ~0 else second
                 for token in range(size):
                     new_ids[count + token] = ids[low + token]
                 for token in range(size if len(new_spans) else 0):
-                    new_spans[count + token] = spans[low + token] & ~BEGINS
+                    new_spans[count + token] = spans[low + token]
             for token in range(size if len(new_types) else 0):
                 new_types[count + token] = items[place + 1]
             count += size

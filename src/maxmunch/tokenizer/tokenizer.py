@@ -25,16 +25,19 @@ from maxmunch.rows import PairedRows, Rows, map_rows
 from maxmunch.segmenter import NO_LIMIT
 from maxmunch.tokenizer.cache import AFRESH, IDS, SPANS
 from maxmunch.tokenizer.decoding import Vocabulary
-from maxmunch.tokenizer.details import encode_sides, lay_out, window_ranges
 from maxmunch.tokenizer.encoder import Encoder, Tables
-from maxmunch.tokenizer.encoding import Details, Encoding
+from maxmunch.tokenizer.encoding import Encoding, Part
 from maxmunch.tokenizer.lattices import Lattices
 from maxmunch.tokenizer.models import matchable_keys
-from maxmunch.tokenizer.template import NO_SPANS, Layout, Tokens
+from maxmunch.tokenizer.sides import Side, WordsSide, window_starts
+from maxmunch.tokenizer.template import NO_SPANS, Layout, Tokens, kept_tokens
+from maxmunch.tokenizer.worker import Worker
 
 Mode = Literal["auto", "interpreted", "compiled"]
 Allowed = bool | Collection[str]
 _UNIT_COST = 12_000  # Nanoseconds that the interpreter spends on a character.
+_BOOLS = bool, np.bool_
+_NONE_ALLOWED: frozenset[str] = frozenset()
 
 
 class Tokenizer:
@@ -112,21 +115,22 @@ class Tokenizer:
         """Encode one text, or a pair."""
         if type(text) is not str:
             check_text(text, str)
-        if pair is None:
-            layout = self._single[1 if add_special_tokens else 0]
-            room = NO_LIMIT if max_length is None else layout.room(max_length)
-            if self._budget is None and allow_special is False:
-                encoder = self._tables.default
-            else:
-                encoder = self._encoder(allow_special, len(text))
-            ids = [*layout.before, *encoder.ids(text, room), *layout.after]
-        else:
+        if pair is not None:
+            texts = text, check_text(pair, str, "pair")
             layout = self._pair[bool(add_special_tokens)]
             room = layout.room(max_length)
-            encoder = self._encoder(allow_special, len(text) + len(check_text(pair, str, "pair")))
-            bounds = np.array((0, len(text), len(text) + len(pair)), np.int64)
-            ids = _encode_rows(encoder, layout, room, text + pair, bounds, IDS).ids.tolist()
-        return Encoding(ids, self._names, (_details, encoder, layout, room, text, pair))
+            encoder = self._encoder(allow_special, len(text) + len(pair))
+            ids = [encoder.ids(one, NO_LIMIT) for one in texts]
+            return self._cut(layout, room, ids, [(encoder, one) for one in texts])
+        layout = self._single[1 if add_special_tokens else 0]
+        room = NO_LIMIT if max_length is None else layout.room(max_length)
+        if self._budget is None and allow_special is False:
+            encoder = self._tables.default
+        else:
+            encoder = self._encoder(allow_special, len(text))
+        found = encoder.ids(text, room)
+        parts: list[Part] = [((encoder, text, room), 0, len(found))]
+        return Encoding([*layout.before, *found, *layout.after], (self._names, layout, parts))
 
     def encode_words(
         self,
@@ -138,15 +142,12 @@ class Tokenizer:
         max_length: int | None = None,
     ) -> Encoding:
         """Encode text that is already split. Word ids count `words`; offsets are within a word."""
-        sides = [
-            [check_text(word, str, "a word") for word in check_collection("words", side)]
-            for side in ([words] if pair is None else [words, pair])
-        ]
+        texts = [_check_words(side) for side in ([words] if pair is None else [words, pair])]
         layout = self._layout(pair, add_special_tokens)
         room = layout.room(max_length)
-        encoder = self._encoder(allow_special, sum(len(word) for side in sides for word in side))
-        ((ids, details),) = lay_out(encoder, layout, encode_sides(encoder, sides, True), room)
-        return Encoding(ids, self._names, details)
+        encoder = self._encoder(allow_special, sum(sum(map(len, side)) for side in texts))
+        sides = [WordsSide(encoder, side) for side in texts]
+        return self._cut(layout, room, [side.ids for side in sides], sides)
 
     def windows(
         self,
@@ -167,11 +168,16 @@ class Tokenizer:
         room = layout.room(check_integer("max_length", max_length, least=1))
         stride = check_integer("stride", stride, least=0)
         encoder = self._encoder(allow_special, sum(map(len, texts)))
-        sides = encode_sides(encoder, [[one] for one in texts], False)
-        rows = lay_out(
-            encoder, layout, sides, room, window_ranges(sides.bounds.tolist(), room, stride)
-        )
-        return [Encoding(ids, self._names, details) for ids, details in rows]
+        *repeated, ids = (encoder.ids(one, NO_LIMIT) for one in texts)
+        *first, side = (Side(encoder, one) for one in texts)
+        taken = sum(map(len, repeated))
+        whole: list[Part] = [(one, 0, taken) for one in first]
+        windows = []
+        for low in window_starts(len(ids), taken, room, stride):
+            high = min(low + room - taken, len(ids))
+            source = self._names, layout, [*whole, (side, low, high)]
+            windows.append(Encoding(layout.arrange([*repeated, ids[low:high]]), source))
+        return windows
 
     def encode_batch(
         self,
@@ -239,13 +245,24 @@ class Tokenizer:
         backend: Any = "trie" if self._backend == "interpreted" else self._backend
         return Lattices(self._unigram("lattice"), self._keys, backend)
 
+    def _cut(
+        self, layout: Layout, room: int, ids: list[list[int]], sides: Sequence[Any]
+    ) -> Encoding:
+        """The encoding of one text or two, cut to fit."""
+        sizes = kept_tokens(len(ids[0]), len(ids[1]) if len(ids) > 1 else 0, room)
+        parts: list[Part] = []
+        for side, found, size in zip(sides, ids, sizes, strict=False):
+            del found[size:]
+            parts.append((side, 0, size))
+        return Encoding(layout.arrange(ids), (self._names, layout, parts))
+
     def _layout(self, pair: object, special: bool) -> Layout:
         return (self._single if pair is None else self._pair)[bool(special)]
 
     def _encoder(self, allow_special: Allowed, units: int) -> Encoder:
         """The encoder for a job of this size."""
-        if isinstance(allow_special, bool | np.bool_):
-            allowed = self._special if allow_special else frozenset()
+        if isinstance(allow_special, _BOOLS):
+            allowed = self._special if allow_special else _NONE_ALLOWED
         else:
             allowed = frozenset(check_collection("allow_special", allow_special))
             for name in allowed - self._special:
@@ -274,12 +291,20 @@ class Tokenizer:
         room = layout.room(max_length)
         encoder = self._encoder(allow_special, int(rows.bounds[-1]) + len(rows))
 
+        # Which text of a pair is cut depends on both lengths, so only a single one can stop early.
+        most = room if pairs is None else NO_LIMIT
+
+        def finish(worker: Worker, id_bounds: NDArray[np.int64]) -> Tokens:
+            spans: Any = worker.output_spans if offsets else NO_SPANS
+            return layout.apply(encoder.tables.run, worker.output, spans, id_bounds, room)
+
         def work(first: int, last: int) -> tuple[NDArray[np.int64], Sequence[NDArray[Any]]]:
             text, bounds = rows.slice(first, last)
-            how: Any = (SPANS if offsets else IDS,)
             if sampling:
-                how = AFRESH, "sample", sampling[0], advance(sampling[1], first * layout.texts)
-            tokens = _encode_rows(encoder, layout, room, text, bounds, *how, with_spans=offsets)
+                how = sampling[0], advance(sampling[1], first * layout.texts)
+                tokens = encoder.encode(text, bounds, AFRESH, most, finish, "sample", *how)
+            else:
+                tokens = encoder.encode(text, bounds, SPANS if offsets else IDS, most, finish)
             if rows.nulls is not None:
                 tokens = tokens.without(rows.nulls[first:last])
             columns: Any = [
@@ -300,25 +325,9 @@ class Tokenizer:
         )
 
 
-def _encode_rows(
-    encoder: Encoder,
-    layout: Layout,
-    room: int,
-    text: str,
-    bounds: NDArray[np.int64],
-    need: int,
-    *how: Any,
-    with_spans: bool = False,
-) -> Tokens:
-    def finish(ids: Any, spans: Any, id_bounds: NDArray[np.int64]) -> Tokens:
-        spans = spans if with_spans else NO_SPANS
-        lows, highs, total = id_bounds[:-1], id_bounds[1:], id_bounds.item(-1)
-        return layout.apply(encoder.tables.run, ids, spans, lows, highs, room, total)
-
-    # Which text of a pair is cut depends on both lengths, so only a single one can stop early.
-    return encoder.encode(text, bounds, need, room if layout.texts == 1 else NO_LIMIT, finish, *how)
-
-
-def _details(encoder: Encoder, layout: Layout, room: int, text: str, pair: str | None) -> Details:
-    sides = encode_sides(encoder, [[text]] if pair is None else [[text], [pair]], False)
-    return lay_out(encoder, layout, sides, room)[0][1]
+def _check_words(words: Iterable[str]) -> list[str]:
+    listed = check_collection("words", words)
+    if set(map(type, listed)) - {str}:
+        for word in listed:
+            check_text(word, str, "a word")
+    return listed

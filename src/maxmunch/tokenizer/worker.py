@@ -15,6 +15,7 @@ from maxmunch.kernel import (
 )
 from maxmunch.kernel.bits import LANES
 from maxmunch.normalize import Tape, make_tape
+from maxmunch.normalize.tape import BEGINS
 
 WINDOW = 1024  # Units that the cache reads ahead.
 SLOT = 16  # 32-bit words in a slot of the cache: one line of the CPU's cache.
@@ -63,6 +64,7 @@ class Worker(Struct):
     # The tokens of the rows so far; their spans only if a caller needs them.
     output: Int32s
     output_spans: Int64s
+    output_begins: UInt8s  # Beside the spans: whether the token begins a word.
     # The tokens of one chunk, and their origins.
     ids: Int32s
     spans: Int64s
@@ -95,7 +97,8 @@ class Worker(Struct):
         for token in range(tokens):
             self.output[count + token] = self.ids[token]
             if with_spans:
-                self.output_spans[count + token] = self.spans[token]
+                self.output_spans[count + token] = self.spans[token] & ~BEGINS
+                self.output_begins[count + token] = self.spans[token] & BEGINS != 0
         return count + tokens
 
 
@@ -106,6 +109,7 @@ def make_worker(cache: Cache, tokens: int, characters: int, with_spans: bool = T
         tape=make_tape(characters),
         output=np.empty(tokens, np.int32),
         output_spans=np.empty(tokens if with_spans else 1, np.int64),
+        output_begins=np.empty(tokens if with_spans else 1, np.uint8),
         ids=np.empty(characters, np.int32),
         spans=np.empty(characters, np.int64),
         stops=np.empty(characters, np.int32),

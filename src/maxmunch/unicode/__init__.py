@@ -51,6 +51,15 @@ def classes() -> NDArray[np.uint16]:
 
 
 @cache
+def word_characters() -> NDArray[np.uint8]:
+    """Return 1 for each word character of Unicode 17, and 0 for every other code point."""
+    # Each of the two classes lacks some that the other has, and both lack the newest.
+    table = (classes() & (WORD | SPLIT_WORD) != 0).view(np.uint8)
+    table[0x1ACF:0x1ADE] = table[0x1AE0:0x1AEC] = table[0x11DE0:0x11DEA] = 1
+    return _frozen(table)
+
+
+@cache
 def combining_classes() -> NDArray[np.uint8]:
     """Return the canonical combining class of every code point."""
     return _frozen(np.repeat(*_read("combining", "values", "runs")))
