@@ -62,16 +62,16 @@ class Side(NamedTuple):
     call: Callable | str  # A string names a job of `tokenizer_process.py`; `make` then a model.
     read: Callable | None = None
     prepare: Callable = lambda made, text: text
-    long: bool = True  # Whether it can be given the longest input.
 
 
 class Case(NamedTuple):
-    """Our output must equal the peer's or, if the peer has no `read`, the untimed oracle's."""
+    """Our output must equal the peer's or, where that is not read, the untimed oracle's."""
 
     ours: Side
     peer: Side | None = None
     oracle: Side | None = None
     remembers: bool = False  # It has a cache, so it gets no text twice.
+    whole: bool = False  # The longest input goes to us alone, and never in part.
 
 
 ours = partial(Side, "maxmunch")
@@ -346,12 +346,10 @@ def spelled(ids, text):
     return code_points("".join([table[id] for id in ids if id != unknown]))
 
 
-def against_sentencepiece(call, theirs, read=spelled, *, long=True):
+def against_sentencepiece(call, theirs, read=spelled, *, whole=False):
     normalized = on_text(lambda text: sentencepiece().normalize(text))
-    return Case(
-        ours(partial(unigram, "XLM-R", "auto"), call, read, normalized),
-        Side("sentencepiece", sentencepiece, theirs, read, long=long),
-    )
+    case = against_interpreted(partial(unigram, "XLM-R"), call, read, normalized)
+    return case._replace(peer=Side("sentencepiece", sentencepiece, theirs, read), whole=whole)
 
 
 def against_interpreted(make, call, read, prepare):
@@ -400,7 +398,7 @@ LATTICES = {
         lambda model, text: [path.ids for path in model.lattice(text).nbest(8)],
         lambda peer, text: peer.nbest_encode(text, nbest_size=8),
         lambda paths, text: spelled(chain.from_iterable(paths), text),
-        long=False,
+        whole=True,  # The peer gives up on long text, and a part of it would hide our limit.
     ),
     "Lattice.fewest": on_lattice(lambda lattice: lattice.fewest().ids),
     "Lattice.marginals": on_lattice(Lattice.marginals),

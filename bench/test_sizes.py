@@ -1,5 +1,6 @@
 """Every public call on 20 characters, 2 kB and 20 MB of mixed text, beside its nearest peer."""
 
+import math
 import os
 import re
 import time
@@ -19,7 +20,7 @@ from .tokenizer_peers import NO_OLD_INTERPRETER, OLD_INTERPRETER, OLD_REFERENCE
 ROUNDS = 3
 SECONDS_PER_ROUND = 0.03
 # On the longest input, with preparation. A slower call gets a half, a quarter, and so on.
-OUR_SECONDS, PEER_SECONDS = 2.5, 0.8
+OUR_SECONDS, PEER_SECONDS = 2.5, 0.5
 SEEN = 4_000_000
 ORACLE_PIECES, ORACLE_CHARACTERS = 4, 10_000
 used = weakref.WeakSet()
@@ -92,7 +93,9 @@ def time_short(bench, sides, texts, warm):
 
 def time_long(bench, side, text, warm, budget, remembers):
     """The seconds are scaled up from the share of the text that there was time for."""
-    seconds, share = side.estimate(warm) * len(text) / len(warm[0]), 1
+    scale, share = len(text) / len(warm[0]), 1
+    if (seconds := side.estimate(warm) * scale) > budget:  # Perhaps for a cost that is paid once.
+        seconds = min(seconds, side.run(warm)[0] * scale)
     while seconds / share > budget:
         share *= 2
     texts = [text[: len(text) // share]]
@@ -112,13 +115,14 @@ def test_sizes(bench, mixed_text, processes, name, size):
         pytest.skip(NO_OLD_INTERPRETER)
     call, comma, detail = name.partition(",")
     cell = f"`{call}`{comma}{detail}", mixed_text.titles[size], peer and peer.side.name
-    sides = [ours, peer] if peer and (peer.side.long or size != LARGE) else [ours]
+    sides = [ours, peer] if peer and not (size == LARGE and CASES[name].whole) else [ours]
     ours.put_to_use(mixed_text.warm[LARGE][0])
     try:
         if size == LARGE:
+            budgets = [math.inf] if CASES[name].whole else [OUR_SECONDS, PEER_SECONDS]
             measured = [
                 time_long(bench, side, texts[0], warm, budget, CASES[name].remembers)
-                for side, budget in zip(sides, [OUR_SECONDS, PEER_SECONDS], strict=False)
+                for side, budget in zip(sides, budgets, strict=False)
             ]
         else:
             for side in sides:  # So that the caches of both have seen the same text.
@@ -129,9 +133,9 @@ def test_sizes(bench, mixed_text, processes, name, size):
         bench.size(*cell)
         return
 
-    if oracle or len(sides) == 1:
+    if len(sides) == 1 or not peer.side.read:
         sample = [text[:ORACLE_CHARACTERS] for text in texts[:ORACLE_PIECES]]
-        check(ours, oracle or peer, sample, (oracle or peer).run(sample)[1])
+        check(ours, oracle, sample, oracle.run(sample)[1])
     else:
         (_, our_share, _, found), (_, share, texts, expected) = measured
         check(ours, peer, texts, expected, found if share == our_share else None)
