@@ -40,7 +40,7 @@ class Runner:
 
     def run(self, texts, bench=None):
         """The seconds that a text takes, and the results. Without `bench`, preparation counts."""
-        name, _, call, _, prepare, _ = self.side
+        name, _, call, _, prepare = self.side
         made, results, started = self.made, [], time.perf_counter()
         arguments = [prepare(made, text) for text in fresh(texts)]
 
