@@ -61,7 +61,7 @@ def folder(tmp_path, monkeypatch):
     # Small sizes, so that small files cross every boundary.
     monkeypatch.setattr(lines, "CHUNK_BYTES", 50)
     monkeypatch.setattr(lines, "MAX_LINE_LENGTH", 100_000)
-    monkeypatch.setattr("maxmunch.cli.inputs.CHUNK_BYTES", 25)
+    monkeypatch.setattr("maxmunch.cli.inputs.BLOCK_BYTES", 25)
     monkeypatch.setattr(parquet, "CHUNK_BYTES", 200)
     monkeypatch.setattr(json_output, "_PIECE", 7)
 

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from enum import IntEnum
+from importlib.util import find_spec
 from typing import TextIO
 
 import click
@@ -58,6 +59,15 @@ def describe(error: Exception, *, about: str | None = None) -> str:
         case _:
             cause = f"unexpected {type(error).__name__}: {error}"
     return f"{about}: {cause}" if about and not cause.startswith(f"{about}:") else cause
+
+
+def require(package: str, *, extra: str, purpose: str) -> None:
+    """Refuse to go on without a package of one of our extras."""
+    if find_spec(package) is None:
+        raise CommandError(
+            f"{purpose} needs {package}: install maxmunch with its {extra!r} extra, "
+            f"or run 'pip install {package}'"
+        )
 
 
 def report(message: str) -> None:

@@ -15,7 +15,7 @@ from typing import cast
 from maxmunch.cli.errors import blame
 
 STANDARD_INPUT = "-"
-CHUNK_BYTES = 1 << 18
+BLOCK_BYTES = 1 << 18
 # No UTF-8 text begins with these bytes, so testing for them cannot misread a text file.
 _GZIP_MAGIC = b"\x1f\x8b"
 _GZIP_FORMAT = 16 + zlib.MAX_WBITS
@@ -36,7 +36,7 @@ def read_chunks(path: str) -> Iterator[str]:
         else:
             source = cast(io.BufferedReader, sys.stdin.buffer)
         _check_not_output(source)
-        blocks: Iterator[bytes] = iter(partial(source.read1, CHUNK_BYTES), b"")
+        blocks: Iterator[bytes] = iter(partial(source.read1, BLOCK_BYTES), b"")
         head = next(blocks, b"")
         if head == _GZIP_MAGIC[:1]:
             head += next(blocks, b"")
@@ -72,10 +72,10 @@ def _decompress(blocks: Iterable[bytes]) -> Iterator[bytes]:
                 if not (block := block.lstrip(b"\0")):  # Zeros may pad a member.
                     break
                 member = zlib.decompressobj(_GZIP_FORMAT)
-            if output := member.decompress(block, CHUNK_BYTES):
+            if output := member.decompress(block, BLOCK_BYTES):
                 yield output
             block = member.unused_data if member.eof else member.unconsumed_tail
-            if not block and len(output) < CHUNK_BYTES:
+            if not block and len(output) < BLOCK_BYTES:
                 break
     if not member.eof:
         raise EOFError("it ends too early")

@@ -12,7 +12,7 @@ from maxmunch.cli.escaping import harmless
 from maxmunch.cli.output import atomic_file, write
 from maxmunch.formats import locate, read_model
 from maxmunch.formats.description import UnigramModel
-from maxmunch.formats.files import choose_file
+from maxmunch.formats.files import choose_file, format_of
 from maxmunch.lattice.distribution import check_alpha
 
 
@@ -62,7 +62,7 @@ def lattice(*, model: str, text: str, count: int, alpha: float, svg: str | None)
 def _load(model: str) -> Tokenizer:
     file = choose_file(locate(model))
     # A vocab.txt is WordPiece, so asking for its casing would lead nowhere.
-    if file.suffix.lower() != ".txt":
+    if format_of(file) != "txt":
         description = read_model(file)
         if isinstance(description.model, UnigramModel):
             return Tokenizer(description)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from maxmunch.cli.errors import CommandError
+from maxmunch.cli.errors import CommandError, require
 from maxmunch.cli.measure import Measurement, figure
 from maxmunch.cli.output import atomic_file
 
@@ -24,13 +24,7 @@ def check_plot(path: str) -> None:
         raise click.UsageError(f"--plot needs a name ending in .png, .svg or .pdf, not {path!r}.")
     if not Path(path).parent.is_dir():
         raise CommandError(f"{path}: there is no folder {Path(path).parent}")
-    try:
-        import matplotlib  # noqa: F401
-    except ImportError as error:
-        raise CommandError(
-            "--plot needs matplotlib: install maxmunch with its 'plot' extra, "
-            "or run 'pip install matplotlib'"
-        ) from error
+    require("matplotlib", extra="plot", purpose="--plot")
 
 
 def draw_plot(path: str, title: str, measurements: Sequence[Measurement]) -> None:

@@ -85,6 +85,11 @@ def choose_file(path: StrPath) -> Path:
     return others[0]
 
 
+def format_of(file: Path) -> str:
+    """By its extension: "txt", "model" or "json"."""
+    return {".txt": "txt", ".model": "model"}.get(file.suffix.lower(), "json")
+
+
 def read_bytes(file: Path) -> bytes:
     """A model file's content, unless it is what a failed download leaves."""
     data = file.read_bytes()

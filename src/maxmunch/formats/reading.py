@@ -3,10 +3,8 @@
 Each format's module is imported when a file needs it, with the parser that it stands on.
 """
 
-from pathlib import Path
-
 from maxmunch.formats.description import AddedToken, Description, Normalizer
-from maxmunch.formats.files import StrPath, blaming, choose_file, read_bytes
+from maxmunch.formats.files import StrPath, blaming, choose_file, format_of, read_bytes
 from maxmunch.formats.numbering import ids_by_token
 
 
@@ -15,15 +13,15 @@ def read_model(path: StrPath, *, lowercase: bool | None = None) -> Description:
     if lowercase is not None and not isinstance(lowercase, bool):
         raise TypeError(f"lowercase must be True, False or None, not {lowercase!r}")
     file = choose_file(path)
-    if lowercase is not None and _format(file) != "txt":
+    if lowercase is not None and format_of(file) != "txt":
         raise ValueError(f"lowercase= is only for a vocab.txt: {file} states its own casing")
     with blaming(file):
         data = read_bytes(file)
-        if _format(file) == "txt":
+        if format_of(file) == "txt":
             from maxmunch.formats import vocab_txt
 
             return vocab_txt.describe(data, file.parent, lowercase)
-        if _format(file) == "model":
+        if format_of(file) == "model":
             from maxmunch.formats import sentencepiece_model
 
             return sentencepiece_model.describe(data)
@@ -35,9 +33,9 @@ def read_model(path: StrPath, *, lowercase: bool | None = None) -> Description:
 def read_added_tokens(path: StrPath) -> tuple[list[AddedToken], tuple[Normalizer, ...]]:
     """A model's added tokens, BPE included, and the normalizers if one of them needs those."""
     file = choose_file(path)
-    if _format(file) != "json":
+    if format_of(file) != "json":
         # These formats have no normalized tokens, so the casing makes no difference.
-        description = read_model(file, lowercase=False if _format(file) == "txt" else None)
+        description = read_model(file, lowercase=False if format_of(file) == "txt" else None)
         return list(description.added_tokens), ()
     from maxmunch.formats import tokenizer_json
 
@@ -49,16 +47,12 @@ def read_vocabulary(path: StrPath) -> dict[str, int]:
     """The ids of a model's pieces, BPE included, without the empty piece."""
     file = choose_file(path)
     with blaming(file):
-        if _format(file) == "txt":
+        if format_of(file) == "txt":
             from maxmunch.formats.vocab_txt import vocabulary
-        elif _format(file) == "model":
+        elif format_of(file) == "model":
             from maxmunch.formats.sentencepiece_model import vocabulary
         else:
             from maxmunch.formats.tokenizer_json import vocabulary
         ids = ids_by_token(vocabulary(read_bytes(file)))
     ids.pop("", None)
     return ids
-
-
-def _format(file: Path) -> str:
-    return {".txt": "txt", ".model": "model"}.get(file.suffix.lower(), "json")

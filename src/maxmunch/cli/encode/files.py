@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from importlib.util import find_spec
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from maxmunch import Batch
 from maxmunch.cli.encode.chunks import Chunk
 from maxmunch.cli.encode.json_output import json_rows
 from maxmunch.cli.encode.lines import read_json_lines, read_text_lines, read_unnamed_lines
-from maxmunch.cli.errors import CommandError, blame
+from maxmunch.cli.errors import CommandError, blame, require
 from maxmunch.cli.inputs import STANDARD_INPUT, display_name
 from maxmunch.cli.output import atomic_file, write
 
@@ -125,8 +124,4 @@ def _suffix(path: str) -> str:
 
 
 def _need_pyarrow(name: str) -> None:
-    if find_spec("pyarrow") is None:
-        raise CommandError(
-            f"{name}: Parquet needs pyarrow: install maxmunch with its 'arrow' extra, "
-            "or run 'pip install pyarrow'"
-        )
+    require("pyarrow", extra="arrow", purpose=f"{name}: Parquet")
