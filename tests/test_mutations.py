@@ -68,16 +68,19 @@ def as_json(vocab_txt):
 
 
 def is_comparable(path):
-    """Not if two tokens share an id, or if normalized text could spell a special token."""
+    """Whether the file stays clear of what maxmunch and tokenizers are meant to do differently."""
     if path.suffix != ".json":
         return True
-    content = json.loads(path.read_bytes())
-    vocab = content["model"]["vocab"]
-    special = {
-        token["content"] for token in content.get("added_tokens") or () if token.get("special")
-    }
-    shares_ids = isinstance(vocab, dict) and len(set(vocab.values())) < len(vocab)
-    return not shares_ids and special.isdisjoint(dict(vocab).keys() - SPECIAL)
+    content = json.loads(path.read_text("utf-8", "replace"))  # In a field that is not read.
+    model, added = content["model"], content.get("added_tokens") or ()
+    vocab, special = dict(model["vocab"]), {one["content"] for one in added if one.get("special")}
+    # Special tokens and the unknown piece never match normalized text.
+    if special & (vocab.keys() - SPECIAL) or model.get("unk_id"):
+        return False
+    if "<s>" in str(content.get("normalizer")):
+        return False
+    # An id that two tokens share may decode as either.
+    return isinstance(model["vocab"], list) or len(set(vocab.values())) == len(vocab)
 
 
 def use(tokenizer, allow_special):
@@ -146,6 +149,10 @@ def check(path, reference):
     expected = results[0] and is_comparable(path) and reference(as_json(path) if options else path)
     if expected:
         assert results[0][0] == expected
+    if expected and path.suffix == ".json":
+        for parts, (ids, _) in zip(found[0], expected, strict=True):
+            remaining = iter(ids)
+            assert all(id is None or id in remaining for _, id in parts)
     return bool(expected)
 
 
