@@ -170,7 +170,7 @@ def sentencepiece_model(generator):
     pieces += BYTES[:2] * fallback
     root = {
         "pieces": [{1: text, 2: float(score), 3: kind} for text, score, kind in pieces],
-        2: {1: "in.txt", 3: 1, 24: False, 35: fallback, 44: " ? ", 48: "<pad>"},
+        2: {1: "in.txt", 3: 1, 24: False, 35: fallback, 44: "▁? ", 48: "<pad>"},
         3: {2: CHARSMAP, 3: True, 4: True, 5: True},
     }
     chance, change = generator.random(), ""

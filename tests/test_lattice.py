@@ -121,6 +121,20 @@ def test_viterbi_and_encode_follow_the_tie_rule(backend, case):
     assert model.encode(case.text) == fused
 
 
+@pytest.mark.parametrize("parts", ["abc?", "ab", "a", "?"])
+def test_encode_of_a_long_text_equals_the_best_path(backend, parts):
+    # Tenths do not add up exactly, so a sum that started again would break ties differently.
+    pieces = [*PIECES, ("c", -0.1), ("cc", -0.2), ("ccc", -0.3), ("aa", -2.0), ("?" * 9 + "b", -1)]
+    model, text = Unigram(pieces, unk_id=0, backend=backend), long_text(parts, 40_000)
+    ids = model.lattice(text).viterbi().ids
+    assert model.encode(text) == [b for a, b in zip([1, *ids], ids, strict=False) if a or b]
+
+
+def test_encode_names_an_uncovered_position_in_a_long_text(backend):
+    with pytest.raises(ValueError, match=r"position 10000 \('\?'\)"):
+        Unigram(PIECES, backend=backend).encode("ab" * 5000 + "?" + "ab" * 5000)
+
+
 @given(case=cases())
 def test_fewest(backend, case):
     found = case.path_of(case.lattice(backend).fewest())

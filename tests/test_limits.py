@@ -80,6 +80,7 @@ LOWERED = f"normalizer={files.step('Lowercase')}, added_tokens={[files.added('<m
 ONE_MAP, OTHER_MAP = precompiled(b"x"), precompiled(b"y")
 BY_REGEX = files.replace("[xy]", "a", "Regex")
 BY_RUNS = [files.replace(run, " ", "Regex") for run in (" {2,}", " +", r"\s+", r"\s{2,}")]
+TENFOLD = files.replace("a", "a" * 10)
 USES_NUMBA = "'numba' in __import__('sys').modules"
 
 LIMITS = {
@@ -217,6 +218,27 @@ LIMITS = {
             "Tokenizer.from_file('256.model').vocab_size": str(len(PIECES)),
             "Tokenizer.from_file('257.model')": "ModelError: .* over 256 bytes",
         }
+    ),
+    "Replace steps": Limit(
+        {
+            f"len(load(normalizer={normalizers(*[TENFOLD] * 4)}).encode('a'))": "10000",
+            f"load(normalizer={normalizers(*[TENFOLD] * 5)})": "ModelError: .* 10,000 times",
+            f"load(decoder={files.step('Sequence', decoders=[TENFOLD] * 5)})": "ModelError: .* times",
+        }
+    ),
+    "Replace patterns": Limit(
+        {
+            f"load(normalizer={files.replace(pattern, '', 'Regex')})": "ModelError: .* not support"
+            for pattern in (r"a\K", "(?R)", "(?r)a", "(a{1000}){101}")
+        }
+    ),
+    "Backtracking": Limit(
+        {
+            f"load(normalizer={files.replace('(a|aa)+$', '', 'Regex')}).encode('a' * 99 + 'b')": (
+                "LimitError: .* over 10 s"
+            )
+        },
+        heavy=True,
     ),
     "Nesting": Limit(
         {

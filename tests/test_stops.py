@@ -21,6 +21,17 @@ def test_shows_all_that_is_safe_and_no_more(kind, case, cuts):
     assert scanner.match == match
 
 
+@given(patterns_and_text(), st.lists(st.integers(0, 700), max_size=4))
+def test_long_chunks(kind, case, cuts):
+    stops, text = list(map(kind, case[0])), kind("~" * 200 + case[1] + "~" * 200 + case[1])
+    scanner, shown, start = StopScanner(stops), text[:0], 0
+    for end in sorted([*cuts, 200 + len(case[1]) // 2, len(text)]):
+        shown += scanner.feed(text[start:end])
+        match, safe = oracles.stop(stops, text[:end])
+        assert (scanner.match, shown) == (match, text[:safe])
+        start = end
+
+
 def test_scanners_with_the_same_stops_are_independent():
     first, second, third = StopScanner(["ab"]), StopScanner(["ab"]), StopScanner({"ab": 7})
     assert (first.feed("a"), second.feed("b"), first.feed("b")) == ("", "b", "")

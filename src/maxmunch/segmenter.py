@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from maxmunch import unicode
 from maxmunch.backends import NONE, Backend, Engine, Index, Keys, Searcher
 from maxmunch.backends.compiled import TooDeep
 from maxmunch.backends.probing import ProbingIndex
+from maxmunch.backends.trie import TrieIndex
 from maxmunch.batch import Batch
 from maxmunch.checks import check_ids, check_integer, check_strings, check_text
 from maxmunch.kernel import (
@@ -30,6 +31,7 @@ from maxmunch.kernel import (
 from maxmunch.kernel.lists import FEW, few_int32s, few_int64s, list_items
 from maxmunch.rows import Rows, map_rows
 from maxmunch.text import Text, as_str, by_unit
+from maxmunch.trie import Trie
 
 NO_LIMIT = sys.maxsize // 2
 
@@ -150,27 +152,41 @@ def _unknown_id(vocab: Mapping[Any, int], unk_token: Text) -> int:
     return vocab[unk_token]
 
 
+_str_rules = lru_cache(maxsize=16, typed=True)(partial(make_rules, str))
+
+
+def _indexes_for(text: str, vocab: Mapping[str, int], prefix: str) -> tuple[Index, Index]:
+    """For first and later pieces: whichever cost least to make and use on this text."""
+    size = len(prefix)
+    if len(text) > (16 if prefix else 2) * len(vocab):
+        heads = tails = TrieIndex(Trie(item for item in vocab.items() if item[0]))
+        if prefix:
+            later = (key for key in vocab if key.startswith(prefix) and key != prefix)
+            tails = TrieIndex(Trie((key[size:], vocab[key]) for key in later))
+        return heads, tails
+    reach = max(map(len, text.split()), default=0) if prefix else len(text)
+    if reach * len(text) <= len(vocab):  # Trying every length is cheaper than reading the keys.
+        lengths = shortened = list(range(1, reach + 1))
+    else:
+        lengths = sorted(set(map(len, vocab)) - {0})
+        shortened = [length - size for length in lengths if length > size]
+    return ProbingIndex(vocab, lengths), ProbingIndex(vocab, shortened, prefix)
+
+
 def tokenize(
     text: str, vocab: Mapping[str, int], unk_token: str = "[UNK]", wordpiece: bool = False
 ) -> list[int]:
     """The ids of `text` by greedy longest match, or by WordPiece.
 
-    It builds nothing, so it sees every change to `vocab`. For much text, use a `Segmenter`.
+    It keeps nothing, so it sees every change to `vocab`. For much text, use a `Segmenter`.
 
     >>> tokenize("abxc", {"[UNK]": 0, "a": 1, "ab": 3, "c": 5})
     [3, 0, 5]
     """
     check_text(text, str)
     _check_vocabulary(vocab)
-    rules = make_rules(str, wordpiece, _unknown_id(vocab, unk_token))
-    prefix = "##" if wordpiece else ""
-    reach = max(map(len, text.split()), default=0) if wordpiece else len(text)
-    if reach * len(text) <= len(vocab):  # Trying every length is cheaper than reading the keys.
-        head_lengths = tail_lengths = list(range(1, reach + 1))
-    else:
-        head_lengths = sorted(set(map(len, vocab)) - {0})
-        tail_lengths = [length - len(prefix) for length in head_lengths if length > len(prefix)]
-    heads, tails = ProbingIndex(vocab, head_lengths), ProbingIndex(vocab, tail_lengths, prefix)
+    rules = _str_rules(bool(wordpiece), _unknown_id(vocab, unk_token))
+    heads, tails = _indexes_for(text, vocab, "##" if wordpiece else "")
     ids = [0] * len(text)
     return ids[: _segment_rows(heads, tails, rules, text, [0, len(text)], ids, [0, 0])]
 

@@ -12,12 +12,16 @@ from maxmunch.checks import check_collection, check_text
 from maxmunch.matcher.patterns import Patterns
 from maxmunch.results import Match
 
+# In a long chunk, `find` for each of a few stops is quicker than stepping.
+_LONG, _FEW_STOPS = 128, 100
+
 
 class _Automaton(NamedTuple):
     """By state, where 0 is the root. A state stands for the longest suffix that begins a stop."""
 
     kind: type | None
     firsts: frozenset[Any]
+    listed: tuple[Any, ...]
     edges: list[dict[Any, int]]
     failures: list[int]
     depths: list[int]
@@ -46,7 +50,18 @@ def _build(listed: tuple[Any, ...], ids: tuple[int, ...] | None) -> _Automaton:
             failures[child] = edges[failure].get(unit, 0) if state else 0
             depths[child], stops[child] = depths[state] + 1, stops[child] or stops[failures[child]]
             by_depth.append(child)
-    return _Automaton(kind, frozenset(edges[0]), edges, failures, depths, stops)
+    return _Automaton(kind, frozenset(edges[0]), listed, edges, failures, depths, stops)
+
+
+def _free_of_stops(text: Any, stops: tuple[Any, ...]) -> int:
+    """A position before which no stop starts, whatever follows the text."""
+    free = max(0, len(text) + 1 - max(map(len, stops), default=1))
+    for stop in stops:
+        # Looking for one unit is many times faster than looking for a string.
+        if (start := text.find(stop[0], 0, free)) >= 0 and stop[-1] in text:
+            start = text.find(stop, start, free + len(stop))
+            free = free if start < 0 else start
+    return free
 
 
 class StopScanner(Generic[AnyStr]):
@@ -80,17 +95,21 @@ class StopScanner(Generic[AnyStr]):
             chunk = check_text(chunk, self._kind, "chunk")
             self._held = self._held or chunk[:0]
         state = self._state
-        if not state and self._firsts.isdisjoint(chunk):
-            self._seen += len(chunk)
+        size = len(chunk)
+        if not state and size < _LONG and self._firsts.isdisjoint(chunk):
+            self._seen += size
             return chunk
         if state < 0:
             if self._flushed:
                 raise ValueError("the scanner is finished: flush() was called")
             return chunk[:0]
-        _, _, edges, failures, depths, stops = self._automaton
+        _, _, listed, edges, failures, depths, stops = self._automaton
         text: AnyStr = self._held + chunk
-        end = self._seen
-        for unit in chunk:
+        end, rest = self._seen, chunk
+        if size >= _LONG and len(listed) <= _FEW_STOPS and size > len(self._held):
+            skipped = _free_of_stops(text, listed)
+            state, end, rest = 0, end - len(self._held) + skipped, text[skipped:]
+        for unit in rest:
             end += 1
             while state and unit not in edges[state]:
                 state = failures[state]

@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-from maxmunch.blocks import Block, new_block
+from maxmunch.blocks import Block
 from maxmunch.checks import check_text
-from maxmunch.results import Matches
+from maxmunch.results import ListedMatches, Matches
 from maxmunch.text import Text
 
 
@@ -32,7 +32,7 @@ class Stream(ABC):
         if len(chunk) < self._patience:
             self._waiting.append(chunk)
             self._patience -= len(chunk)
-            return Matches(*new_block(0))
+            return ListedMatches([])
         matches = self._step(chunk, False)
         self._kind = str if isinstance(chunk, str) else bytes
         return matches
@@ -40,7 +40,7 @@ class Stream(ABC):
     def finish(self) -> Matches:
         """The matches that were waiting for the end of the text."""
         self._check_open()
-        matches = self._step(self._tail[:0], True) if self._tail else Matches(*new_block(0))
+        matches = self._step(self._tail[:0], True) if self._tail else ListedMatches([])
         self._finished = True
         return matches
 
@@ -50,14 +50,18 @@ class Stream(ABC):
 
     def _step(self, chunk: Any, final: bool) -> Matches:
         text = chunk[:0].join([self._tail, *self._waiting, chunk]) if self._tail else chunk
-        (starts, ends, ids), keep = self._search(text, final)
+        matches, keep = self._search(text, final)
+        self._tail, self._offset = text[keep:], self._offset + keep
+        self._waiting.clear()
+        return matches
+
+    def _absolute(self, block: Block) -> Matches:
+        starts, ends, ids = block
         if len(ids):
             starts += self._offset
             ends += self._offset
-        self._tail, self._offset = text[keep:], self._offset + keep
-        self._waiting.clear()
         return Matches(starts, ends, ids)
 
     @abstractmethod
-    def _search(self, text: Any, final: bool) -> tuple[Block, int]:
+    def _search(self, text: Any, final: bool) -> tuple[Matches, int]:
         """The new matches in `text`, and the position from which the text must be kept."""

@@ -24,3 +24,11 @@ def from_units(units: Any) -> str:
 def by_unit(table: NDArray[Any], kind: type | None) -> NDArray[Any]:
     """A table by code point, for the units of this kind of text. Bytes follow ASCII."""
     return np.pad(table[:128], (0, 128)) if kind is bytes else table
+
+
+def size_in_utf8(text: Text) -> float:
+    """Estimated from a sample."""
+    if isinstance(text, bytes) or text.isascii():
+        return len(text)
+    sample = text[:: 1 + len(text) // 256]
+    return len(sample.encode("utf-8", "surrogatepass")) * len(text) / len(sample)

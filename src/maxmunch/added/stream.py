@@ -9,6 +9,7 @@ from maxmunch.formats import description as spec
 from maxmunch.normalize import make_normalizer, normalize_text
 from maxmunch.normalize.charsmap import MAPPED
 from maxmunch.normalize.gaps import GAPS, is_local
+from maxmunch.results import Matches
 from maxmunch.streams import Stream
 from maxmunch.unicode import COMPOSES, HAS_NFD, HAS_NFKD, NONSTARTER, WHITESPACE, WORD, classes
 
@@ -59,16 +60,16 @@ class TokenStream(Stream):
         )
         self._strips_normalized = any(token.lstrip for token in normalized.values())
 
-    def _search(self, text: str, final: bool) -> tuple[Block, int]:
+    def _search(self, text: str, final: bool) -> tuple[Matches, int]:
         starts, ends, ids = block = self._find(text)
         if final:
-            return block, len(text)
+            return self._absolute(block), len(text)
         cut = self._last_cut(text, block)
         # Text that cannot be cut is searched again only when it has doubled, which stays linear.
         held = len(text) - cut
         self._patience = held if held > 4 * (self._raw_reach + self._normalized_reach) + 256 else 0
         count = bisect_right(ends.data, cut)
-        return (starts[:count], ends[:count], ids[:count]), cut
+        return self._absolute((starts[:count], ends[:count], ids[:count])), cut
 
     def _last_cut(self, text: str, block: Block) -> int:
         starts, ends, ids = (column.data for column in block)

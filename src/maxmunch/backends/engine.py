@@ -9,7 +9,7 @@ from maxmunch.backends.interface import Keys, Searcher
 from maxmunch.backends.trie import TrieSearcher
 from maxmunch.checks import check_choice
 from maxmunch.kernel import Runner, numba_is_running
-from maxmunch.text import Text
+from maxmunch.text import Text, size_in_utf8
 
 Backend = Literal["auto", "trie", "ahocorasick", "compiled"]
 BACKENDS: tuple[Backend, ...] = get_args(Backend)
@@ -91,7 +91,7 @@ class Engine:
     def run(self, job: Callable[..., Result], text: Text, *arguments: Any) -> Result:
         """`job(text, *arguments, *searchers)`. It may be cut short and run again from the top."""
         if self._budget:
-            self.foresee(len(text), _size_in_utf8(text))
+            self.foresee(len(text), size_in_utf8(text))
         searchers = self.searchers
         try:
             return job(text, *arguments, *searchers)
@@ -101,11 +101,3 @@ class Engine:
         except TooDeep:
             return job(text, *arguments, *map(LinearSearcher, searchers))
         return self.run(job, text, *arguments)
-
-
-def _size_in_utf8(text: Text) -> float:
-    """Estimated from a sample."""
-    if isinstance(text, bytes) or text.isascii():
-        return len(text)
-    sample = text[:: 1 + len(text) // 256]
-    return len(sample.encode("utf-8", "surrogatepass")) * len(text) / len(sample)

@@ -16,22 +16,20 @@ class ProbingIndex:
     def __init__(
         self, vocabulary: Mapping[str, int], lengths: Sequence[int], prefix: str = ""
     ) -> None:
-        self._get, self._lengths, self._prefix = vocabulary.get, lengths, prefix
+        self._vocabulary, self._lengths, self._prefix = vocabulary, lengths, prefix
 
     def longest(self, text: str, start: int, end: int) -> tuple[int, int]:
-        get, lengths, prefix = self._get, self._lengths, self._prefix
-        for rank in range(bisect_right(lengths, end - start) - 1, -1, -1):
-            stop = start + lengths[rank]
-            value = get(prefix + text[start:stop])
-            if value is not None:
-                return value, stop
+        vocabulary, lengths, prefix = self._vocabulary, self._lengths, self._prefix
+        for length in reversed(lengths[: bisect_right(lengths, end - start)]):
+            if (key := prefix + text[start : start + length]) in vocabulary:
+                return vocabulary[key], start + length
         return NONE, start
 
     def prefixes(
         self, text: str, start: int, end: int, starts: Int64s, ends: Int64s, ids: Int32s, count: int
     ) -> int:
         for length in self._lengths[: bisect_right(self._lengths, end - start)]:
-            value = self._get(self._prefix + text[start : start + length])
+            value = self._vocabulary.get(self._prefix + text[start : start + length])
             if value is not None:
                 starts[count], ends[count], ids[count] = start, start + length, value
                 count += 1

@@ -14,9 +14,30 @@ from maxmunch.text import Text, as_str
 from maxmunch.trie import Trie
 
 
-class TrieSearcher:
-    """It keeps nothing about a text, so it is its own index."""
+class TrieIndex:
+    def __init__(self, trie: Trie) -> None:
+        self.trie = trie
 
+    def longest(self, text: str, start: int, end: int) -> tuple[int, int]:
+        length, value = self.trie.longest_prefix(text, start)
+        if start + length > end:
+            length, value = self.trie.longest_prefix(text[start:end])
+        return NONE if value is None else value, start + length
+
+    def prefixes(
+        self, text: str, start: int, end: int, starts: Int64s, ends: Int64s, ids: Int32s, count: int
+    ) -> int:
+        for length, value in self.trie.prefixes(text, start):
+            if start + length <= end:
+                starts[count], ends[count], ids[count] = start, start + length, value
+                count += 1
+        return count
+
+    def next_start(self, text: str, start: int, end: int) -> int:
+        return start
+
+
+class TrieSearcher:
     run = staticmethod(interpreted)
 
     def __init__(self, keys: Keys) -> None:
@@ -41,25 +62,7 @@ class TrieSearcher:
         return sys.getsizeof(self.trie)
 
     def index(self, text: Text) -> Index:
-        return self
-
-    def longest(self, text: str, start: int, end: int) -> tuple[int, int]:
-        length, value = self.trie.longest_prefix(text, start)
-        if start + length > end:
-            length, value = self.trie.longest_prefix(text[start:end])
-        return NONE if value is None else value, start + length
-
-    def prefixes(
-        self, text: str, start: int, end: int, starts: Int64s, ends: Int64s, ids: Int32s, count: int
-    ) -> int:
-        for length, value in self.trie.prefixes(text, start):
-            if start + length <= end:
-                starts[count], ends[count], ids[count] = start, start + length, value
-                count += 1
-        return count
-
-    def next_start(self, text: str, start: int, end: int) -> int:
-        return start
+        return TrieIndex(self.trie)
 
     def overlapping(self, text: Text) -> Iterator[Block]:
         # The trie lists matches by start. Those that end by the current start are complete.

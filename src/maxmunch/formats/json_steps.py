@@ -1,22 +1,41 @@
 """The normalizers, splitters and decoders of a tokenizer.json, in either version's spelling."""
 
 import base64
+import math
 from collections.abc import Iterator
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from maxmunch.errors import ModelError
 from maxmunch.formats import description as steps
 from maxmunch.formats.charsmap import parse_charsmap
 from maxmunch.formats.json_fields import Fields, flatten
-from maxmunch.formats.patterns import WHITESPACE_PATTERNS, compile_pattern
+from maxmunch.formats.patterns import RUN_PATTERNS, compile_pattern
 
+Steps = TypeVar("Steps", bound=tuple[Any, ...])
+MAX_GROWTH = 10_000
 _SCHEMES = ("always", "first", "never")
 _BEHAVIORS = get_args(steps.Behavior)
 
 
 def read_normalizers(value: Any) -> tuple[steps.Normalizer, ...]:
     found = map(_normalizer, flatten(value, "normalizer", "normalizers"))
-    return tuple(step for step in found if step)
+    return _check_growth(tuple(step for step in found if step))
+
+
+def _check_growth(found: Steps) -> Steps:
+    """Refuse Replace steps that could together turn a short text into more than memory holds."""
+    growth = 1
+    for step in found:
+        if isinstance(step, steps.Replace):
+            shortest = 1 if step.regex else len(step.pattern)
+            engine = step.regex and step.pattern not in RUN_PATTERNS
+            inserts = engine and any(compile_pattern(step.pattern).finditer(""))
+            growth *= max(1, math.ceil(len(step.content) / shortest) + inserts)
+            if growth > MAX_GROWTH:
+                raise ModelError(
+                    f"the Replace steps can make a text over {MAX_GROWTH:,} times longer"
+                )
+    return found
 
 
 def _normalizer(step: Fields) -> steps.Normalizer | None:
@@ -70,7 +89,7 @@ def _replace(step: Fields) -> steps.Replace:
         syntax = pattern.child("Regex").choice("syntax", ("oniguruma", "fancy_regex"))
         if syntax == "fancy_regex" and ("^" in source or "$" in source):
             source = f"(?-m:{source})"  # In this syntax, anchors do not match at each line.
-    if source not in WHITESPACE_PATTERNS:
+    if source not in RUN_PATTERNS:
         compile_pattern(source)
     return steps.Replace(source, content, regex=True)
 
@@ -141,7 +160,9 @@ def read_decoders(value: Any) -> tuple[steps.Decoder, ...]:
     if value is None:
         return ()
     # An empty Sequence joins tokens with nothing, where no decoder joins them with spaces.
-    return tuple(map(_decoder, flatten(value, "decoder", "decoders"))) or (steps.Fuse(),)
+    return _check_growth(tuple(map(_decoder, flatten(value, "decoder", "decoders")))) or (
+        steps.Fuse(),
+    )
 
 
 def _decoder(step: Fields) -> steps.Decoder:

@@ -14,8 +14,8 @@ from maxmunch.errors import LimitError, ModelError
 if TYPE_CHECKING:
     import regex
 
-# What real files use. Loading them needs no regular expression engine.
-WHITESPACE_PATTERNS = (" {2,}", " +", r"\s+")
+# What real files use, and no engine is needed for: (any whitespace or only spaces, shortest run).
+RUN_PATTERNS = {" {2,}": (False, 2), " +": (False, 1), r"\s+": (True, 1), r"\s{2,}": (True, 2)}
 
 MAX_SECONDS = 10.0  # For a search, with a second more for each 100,000 characters.
 _MAX_REPEATS = 100_000  # The engine writes counted repeats out when it compiles.

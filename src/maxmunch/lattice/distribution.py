@@ -5,7 +5,7 @@ multiplies probabilities, so nothing overflows however long the text is.
 """
 
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from maxmunch.checks import check_integer, check_real
 from maxmunch.kernel import Float64s, Int32s, Int64s, kernel
 from maxmunch.kernel.bits import wrap
 
-Seed = int | np.random.Generator | None
+Seed: TypeAlias = "int | np.random.Generator | None"  # In quotes, np.random is not imported.
 
 
 def check_alpha(alpha: Any) -> float:

@@ -9,13 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from maxmunch.backends import NONE, Backend, Engine, Keys
+from maxmunch.backends import NONE, Backend, Engine, Keys, Searcher
+from maxmunch.blocks import MAX_MATCHES, check_match_count
 from maxmunch.checks import check_collection, check_integer, check_real, check_text
+from maxmunch.kernel import OutOfRoom
 from maxmunch.lattice.edges import find_edges
 from maxmunch.lattice.lattice import Lattice, Uncovered
+from maxmunch.lattice.workspace import Scoring, Workspace, encode_window, make_workspace
 from maxmunch.rows import ONE_ROW, Rows, cut_rows, map_slices
 
 UNKNOWN_PENALTY = 10.0
+_WINDOW = 4096
 
 
 def matchable(pieces: list[str], excluded: Iterable[int]) -> dict[str, int]:
@@ -63,16 +67,18 @@ class Unigram:
             self._scores[unk_id] = self._scores.min() - UNKNOWN_PENALTY
             excluded.append(unk_id)
         keys = Keys.from_mapping(matchable([piece for piece, _ in self._pieces], excluded))
+        self._scoring = Scoring(keys.longest, self._scores, self._unk_id)
+        self._idle: list[Workspace] = []  # Popping and appending are atomic.
         self._engine = Engine(backend, keys, begin_on_trie=True)
         if backend == "compiled":
-            lattice = self.lattice("")
-            (
-                lattice.viterbi(),
-                lattice.fewest(),
-                lattice.nbest(2**30),
-                lattice.sample(),
-                lattice.entropy(),
-            )
+            self._warm_up()
+
+    def _warm_up(self) -> None:
+        lattice = self.lattice("")
+        for call in (lattice.viterbi, lattice.fewest, lattice.sample, lattice.entropy):
+            call()
+        lattice.nbest(2**30)
+        self.encode("")
 
     def _check_id(self, name: str, number: int) -> int:
         number = check_integer(name, number, least=0)
@@ -86,10 +92,35 @@ class Unigram:
 
     def encode(self, text: str) -> list[int]:
         """The ids of the best path, with one unknown id for each run of unknown characters."""
-        ids = self.lattice(text).viterbi().ids
-        if (unknown := self._unk_id) not in ids:
-            return ids
-        return [b for a, b in zip([NONE, *ids], ids, strict=False) if not a == b == unknown]
+        return self._engine.run(self._encode, check_text(text, str))
+
+    def _encode(self, text: str, searcher: Searcher) -> list[int]:
+        """A window at a time, so that the lattice stays in the CPU's cache."""
+        try:
+            space = usual = self._idle.pop()
+        except IndexError:
+            space = usual = make_workspace(8 * _WINDOW)
+        search = searcher.run(encode_window)
+        ids: list[int] = []
+        done, width, score = 0, _WINDOW, 0.0
+        while done < len(text):
+            window = text[done : done + width]
+            state = done + width < len(text), score, ids[-1] if ids else NONE
+            try:
+                count, cut, score = search(
+                    searcher.index(window), self._scoring, space, window, *state
+                )
+            except OutOfRoom:
+                check_match_count(len(space.path))
+                space = make_workspace(min(4 * len(space.path), MAX_MATCHES + 1))
+                continue
+            if count < 0:
+                raise Uncovered(text, done + ~count)
+            path: Any = space.path
+            ids += path[:count].tolist()
+            done, width = done + cut, _WINDOW if 2 * cut > width else 2 * width
+        self._idle.append(usual)
+        return ids
 
     def expected_counts(
         self, texts: Iterable[str], *, threads: int | None = None
@@ -109,8 +140,9 @@ class Unigram:
                 raise Uncovered(text[start:], error.args[1] - start, where) from None
             return np.bincount(lattice.edges.ids, lattice.marginals(), len(self._scores))
 
-        counts = np.zeros(len(self._scores))
-        for part in map_slices(work, cut_rows(rows.bounds), threads):
+        parts = map_slices(work, cut_rows(rows.bounds), threads)
+        counts = next(parts).astype(np.float64, copy=False)
+        for part in parts:
             counts += part
         return counts
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any, AnyStr, Literal, TypeVar
+from typing import Any, AnyStr, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,14 +18,11 @@ from maxmunch.matcher.edges import sift
 from maxmunch.matcher.patterns import Patterns
 from maxmunch.matcher.replacing import Replacement, splice
 from maxmunch.matcher.scan import Scan
-from maxmunch.matcher.short import ShortSearch
 from maxmunch.matcher.stream import MatchStream
 from maxmunch.results import ListedMatches, Match, Matches, MatchRows
 from maxmunch.rows import Rows, cut_rows, map_rows, running_total
 from maxmunch.streams import Stream
 from maxmunch.text import Text
-
-Result = TypeVar("Result")
 
 
 class Matcher:
@@ -57,13 +54,12 @@ class Matcher:
         }
         self._patterns = Patterns(patterns, ignore_case=ignore_case)
         self._kind = self._patterns.kind
-        self._scan = Scan(self._patterns, prefer == "first", ignore_case, whole_words)
         self._engine = Engine(backend, self._patterns.keys)
-        self._short: ShortSearch | None = None
+        self._scan = Scan(self._patterns, self._engine, prefer == "first", ignore_case, whole_words)
         if backend == "compiled":
             nothing = (self._kind or str)()
             for overlapping in (False, True):
-                self._run(self._find, nothing, overlapping, None)
+                self._scan.run(self._find, nothing, overlapping, None)
             self.find_overlapping(nothing)
             if ignore_case or whole_words:
                 compiled(sift)
@@ -72,32 +68,32 @@ class Matcher:
         """The leftmost matches that do not overlap."""
         if type(text) is not self._kind:
             text = check_text(text, self._kind)
-        if self._short and (listed := self._short.leftmost(text)) is not None:
+        if (short := self._scan.short) and (listed := short.leftmost(text)) is not None:
             return ListedMatches(listed)
-        return Matches(*self._run(self._find, text, False, None))
+        return Matches(*self._scan.run(self._find, text, False, None))
 
     def find_overlapping(self, text: Text) -> Matches:
         """Every match, by end and then start."""
         text = check_text(text, self._kind)
-        if self._short and (listed := self._short.overlapping(text)) is not None:
+        if (short := self._scan.short) and (listed := short.overlapping(text)) is not None:
             return ListedMatches(listed)
-        return Matches(*self._run(self._find, text, True, None))
+        return Matches(*self._scan.run(self._find, text, True, None))
 
     def search(self, text: Text) -> Match | None:
         """The first match of `find`, without scanning the rest of the text."""
         text = check_text(text, self._kind)
-        if self._short and (listed := self._short.leftmost(text, 1)) is not None:
+        if (short := self._scan.short) and (listed := short.leftmost(text, 1)) is not None:
             return tuple.__new__(Match, listed[0]) if listed else None
-        return self._run(self._search, text)
+        return self._scan.run(self._search, text)
 
     def count(self, text: Text, *, overlapping: bool = False) -> int:
         """How many matches there are. They are not stored, so there is no limit."""
         text = check_text(text, self._kind)
-        if short := self._short:
+        if short := self._scan.short:
             listed = short.overlapping(text) if overlapping else short.leftmost(text)
             if listed is not None:
                 return len(listed)
-        return self._run(self._count, text, overlapping)
+        return self._scan.run(self._count, text, overlapping)
 
     def find_batch(
         self, texts: Iterable[Text], *, overlapping: bool = False, threads: int | None = None
@@ -122,7 +118,7 @@ class Matcher:
 
     def stream(self, *, overlapping: bool = False) -> Stream:
         """A search of text that arrives in chunks."""
-        return MatchStream(self._scan, self._engine, self._kind, overlapping)
+        return MatchStream(self._scan, self._kind, overlapping)
 
     @property
     def nbytes(self) -> int:
@@ -131,11 +127,6 @@ class Matcher:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(type(self), **self._options), (self._patterns.given,)
-
-    def _run(self, job: Callable[..., Result], text: Text, *arguments: Any) -> Result:
-        if self._engine.compiled and not self._short:
-            self._short = self._scan.short(*self._engine.compiled)
-        return self._engine.run(job, text, *arguments)
 
     def _find(
         self, text: Text, overlapping: bool, guard: Guard | None, searcher: Searcher

@@ -1,12 +1,12 @@
 """Searches one window of a text. A stream is a run of windows, and so is a long folded text."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
+from typing import Any, TypeVar
 
 import numpy as np
 
-from maxmunch.backends import Searcher
-from maxmunch.backends.compiled import CompiledSearcher
+from maxmunch.backends import Engine, Searcher
 from maxmunch.blocks import BLOCK, Block, fill_blocks
 from maxmunch.matcher.edges import make_edges, sift
 from maxmunch.matcher.leftmost import find_leftmost, make_preference
@@ -15,6 +15,7 @@ from maxmunch.matcher.short import ShortSearch
 from maxmunch.matcher.view import View, fold
 from maxmunch.text import Text, as_str
 
+Result = TypeVar("Result")
 _WINDOW = 1 << 16  # Units that are folded at a time, so that the copies stay in cache.
 
 
@@ -24,15 +25,21 @@ class Scan:
     """
 
     def __init__(
-        self, patterns: Patterns, first: bool, ignore_case: bool, whole_words: bool
+        self, patterns: Patterns, engine: Engine, first: bool, ignore_case: bool, whole_words: bool
     ) -> None:
         self._patterns, self._longest = patterns, patterns.keys.longest
         self._folds, self._whole_words = bool(ignore_case), bool(whole_words)
         edges = make_edges(patterns.kind, whole_words)
         self._preference = make_preference(patterns.keys, first, edges, ignore_case or whole_words)
+        self._engine = engine
+        self.short: ShortSearch | None = None  # There once compiled code has run.
 
-    def short(self, searcher: CompiledSearcher) -> ShortSearch:
-        return ShortSearch(searcher, self._patterns, self._preference, self._folds)
+    def run(self, job: Callable[..., Result], text: Text, *arguments: Any) -> Result:
+        """`Engine.run`."""
+        if self._engine.compiled and not self.short:
+            (searcher,) = self._engine.compiled
+            self.short = ShortSearch(searcher, self._patterns, self._preference, self._folds)
+        return self._engine.run(job, text, *arguments)
 
     def whole(
         self, text: Text, overlapping: bool, searcher: Searcher, size: int = BLOCK

@@ -31,12 +31,20 @@ class ShortSearch:
     ) -> None:
         self._searcher, self._folds, self._has_repeats = searcher, folds, patterns.has_repeats
         self._tables = _Tables(searcher.automaton, preference, patterns.first_ids, NO_SEAMS)
-        self._leftmost = compiled(_list_leftmost)
+        self._leftmost: Callable[..., Listed | None] = compiled(_list_leftmost)
 
     def leftmost(self, text: Text, most: int = FEW) -> Listed | None:
+        return self.window(text, 0, len(text), 0, most)
+
+    def window(
+        self, text: Text, begin: int, limit: int, offset: int, most: int = FEW
+    ) -> Listed | None:
+        """The leftmost matches that start from `begin` to `limit`, moved on by `offset`."""
         searched = None if len(text) > SHORT else fold_in_place(text) if self._folds else text
+        if searched is None:
+            return None
         try:
-            return None if searched is None else self._leftmost(self._tables, searched, most)
+            return self._leftmost(self._tables, searched, begin, limit, offset, most)
         except TooDeep:
             return None
 
@@ -52,11 +60,15 @@ class ShortSearch:
 
 
 @listing
-def _list_leftmost(tables: _Tables, text: Text, most: int) -> Listed | None:
+def _list_leftmost(
+    tables: _Tables, text: Text, begin: int, limit: int, offset: int, most: int
+) -> Listed | None:
     starts, ends, keys = few_int64s(most), few_int64s(most), few_int32s(most)
     count, _ = find_leftmost(
-        tables.index, tables.preference, text, tables.no_seams, len(text), 0, starts, ends, keys
+        tables.index, tables.preference, text, tables.no_seams, limit, begin, starts, ends, keys
     )
+    for number in range(count):
+        starts[number], ends[number] = starts[number] + offset, ends[number] + offset
     return _with_ids(tables, starts, ends, keys, count if count < FEW else -1)
 
 

@@ -10,9 +10,6 @@ from maxmunch.normalize.tape import Tape
 from maxmunch.text import from_units
 from maxmunch.unicode import WHITESPACE
 
-# The regular expressions that need no engine: (any whitespace or only spaces, shortest run).
-RUN_PATTERNS = {" {2,}": (False, 2), " +": (False, 1), r"\s+": (True, 1), r"\s{2,}": (True, 2)}
-
 
 @kernel
 def put_literal(literals: Int32s, literal: int, tape: Tape, top: int, origin: int) -> int:

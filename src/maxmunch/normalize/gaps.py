@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from maxmunch.formats import description as spec
 from maxmunch.formats.charsmap import parse_charsmap
-from maxmunch.normalize.edits import RUN_PATTERNS
+from maxmunch.formats.patterns import RUN_PATTERNS
 
 GAPS = " \t\n\r"
 

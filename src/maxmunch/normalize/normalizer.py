@@ -9,7 +9,7 @@ from maxmunch import unicode
 from maxmunch.errors import ModelError
 from maxmunch.formats import description as spec
 from maxmunch.formats.charsmap import changeable_characters
-from maxmunch.formats.patterns import compile_pattern
+from maxmunch.formats.patterns import RUN_PATTERNS, compile_pattern
 from maxmunch.kernel import Int32s, Int64s, OutOfRoom, Struct, UInt16s, kernel
 from maxmunch.normalize import edits, forms
 from maxmunch.normalize.charsmap import MAPPED, Rules, apply_rules, classes_for, make_rules
@@ -120,7 +120,7 @@ class _RegexNormalizer(Normalizer):
 
 def needs_interpreter(normalizers: Sequence[spec.Normalizer]) -> bool:
     return any(
-        isinstance(step, spec.Replace) and step.regex and step.pattern not in edits.RUN_PATTERNS
+        isinstance(step, spec.Replace) and step.regex and step.pattern not in RUN_PATTERNS
         for step in normalizers
     )
 
@@ -162,8 +162,8 @@ class _Program:
             case spec.Replace(pattern, content, regex):
                 if not regex:
                     yield REPLACE, ALWAYS, self._literal(pattern), self._literal(content)
-                elif pattern in edits.RUN_PATTERNS:
-                    yield RUNS, ALWAYS, *edits.RUN_PATTERNS[pattern], self._literal(content)
+                elif pattern in RUN_PATTERNS:
+                    yield RUNS, ALWAYS, *RUN_PATTERNS[pattern], self._literal(content)
                 else:
                     self.patterns.append((compile_pattern(pattern), content))
                     yield REGEX, ALWAYS, len(self.patterns) - 1

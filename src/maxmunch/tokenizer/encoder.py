@@ -18,7 +18,7 @@ from maxmunch.kernel import OutOfRoom, Runner, compiled, interpreted
 from maxmunch.normalize import make_normalizer
 from maxmunch.normalize.tape import MAX_TEXT, span
 from maxmunch.rows import ONE_ROW, SLICE
-from maxmunch.text import from_units
+from maxmunch.text import from_units, size_in_utf8
 from maxmunch.tokenizer.cache import IDS, encode_rows
 from maxmunch.tokenizer.chunks import plan_cuts
 from maxmunch.tokenizer.models import Pieces, Sampler, Speller, Unencodable, make_model
@@ -167,13 +167,17 @@ class Encoder:
         worker = usual = self._take()
         tokens, characters = _USUAL_TOKENS, _USUAL_CHARACTERS
         try:
+            if min(len(text), (len(bounds) - 1) * most) > 2 * tokens:
+                # Nearly always enough, so that a long text is not encoded twice.
+                tokens = int(min(0.65 * size_in_utf8(text), 1.1 * len(text)))
+                worker = make_worker(usual.cache, tokens, characters, need != IDS)
             while True:
                 try:
                     worker.alpha[0] = alpha
                     run(self._pipeline, model, worker, text, bounds, need, most, key, id_bounds)
                     return finish(worker, id_bounds)
                 except OutputFull:
-                    tokens = max(2 * tokens, len(text) // 3)
+                    tokens *= 2
                 except OutOfRoom:
                     if characters == _MAX_CHARACTERS:
                         raise LimitError("a word is too long for the tokenizer's buffers") from None

@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 from maxmunch.backends import NONE, Index, Keys
 from maxmunch.backends.standalone import standalone_index
 from maxmunch.formats import description as spec
-from maxmunch.kernel import Float64s, Int32s, OutOfRoom, Struct, kernel
-from maxmunch.lattice.best import viterbi
+from maxmunch.kernel import Int32s, OutOfRoom, Struct, kernel
 from maxmunch.lattice.distribution import draw_path, scramble, weigh_choices
-from maxmunch.lattice.edges import add_edges
 from maxmunch.lattice.unigram import matchable
+from maxmunch.lattice.workspace import Scoring
 from maxmunch.normalize.charsmap import utf8_byte, utf8_size
 from maxmunch.normalize.tape import BEGINS
 from maxmunch.segmenter import Rules, continuations, make_rules, segment
@@ -54,61 +53,34 @@ class Pieces(Struct):
     """A Unigram vocabulary. Its word model takes the best path."""
 
     index: Index
-    reach: int
-    scores: Float64s  # By id; the unknown id has the score of an unknown edge.
-    unk_id: int
+    scoring: Scoring
     byte_ids: Int32s  # By byte, NONE where there is no such piece; empty without byte fallback.
 
     @kernel
     def encode_word(self, worker: Worker, low: int, high: int, count: int) -> int:
-        edges = self.list_edges(worker, low, high)
-        length = viterbi(
-            worker.starts,
-            worker.ends,
-            worker.scores,
-            edges,
-            low,
-            high,
-            worker.totals,
-            worker.back,
-            worker.path,
-        )
+        edges = self.list_word(worker, low, high)
+        length = worker.lattice.best_path(edges, low, high)
         if length < 0:
             raise Unencodable
         return self.emit_path(worker, length, count)
 
     @kernel
-    def list_edges(self, worker: Worker, low: int, high: int) -> int:
-        text, pieces = worker.tape.characters, worker.pieces
-        edges, reached = add_edges(
-            self.index,
-            self.unk_id,
-            self.reach,
-            text,
-            low,
-            high,
-            worker.starts,
-            worker.ends,
-            pieces,
-            0,
+    def list_word(self, worker: Worker, low: int, high: int) -> int:
+        return worker.lattice.list_edges(
+            self.index, self.scoring, worker.tape.characters, low, high
         )
-        if reached < high:
-            raise OutOfRoom
-        for edge in range(edges):
-            worker.scores[edge] = self.scores[pieces[edge]]
-        return edges
 
     @kernel
     def emit_path(self, worker: Worker, length: int, count: int) -> int:
         """Neighbouring unknowns become one token, or the tokens of their bytes."""
-        path, step = worker.path, 0
+        lattice, path, unk_id, step = worker.lattice, worker.lattice.path, self.scoring.unk_id, 0
         while step < length:
-            token, start = worker.pieces[path[step]], worker.starts[path[step]]
+            token, start = lattice.pieces[path[step]], lattice.starts[path[step]]
             step += 1
-            while token == self.unk_id and step < length and worker.pieces[path[step]] == token:
+            while token == unk_id and step < length and lattice.pieces[path[step]] == token:
                 step += 1
-            end, first = worker.ends[path[step - 1]], count
-            if token == self.unk_id and len(self.byte_ids):
+            end, first = lattice.ends[path[step - 1]], count
+            if token == unk_id and len(self.byte_ids):
                 count = self.emit_bytes(worker, start, end, count)
             if count == first:
                 count = worker.emit(count, token, worker.tape.origin_of(start, end))
@@ -136,15 +108,15 @@ class Sampler(Struct):
 
     @kernel
     def encode_word(self, worker: Worker, low: int, high: int, count: int) -> int:
-        edges = self.pieces.list_edges(worker, low, high)
-        starts, ends, choices = worker.starts, worker.ends, worker.choices
-        weigh_choices(
-            starts, ends, worker.scores, edges, low, high, worker.alpha[0], worker.totals, choices
+        edges, lattice = self.pieces.list_word(worker, low, high), worker.lattice
+        starts, ends, choices = lattice.starts, lattice.ends, lattice.choices
+        total = weigh_choices(
+            starts, ends, lattice.scores, edges, low, high, worker.alpha[0], lattice.totals, choices
         )
-        if worker.totals[low] == -np.inf:
+        if total == -np.inf:
             raise Unencodable
         key = worker.random[0] = scramble(worker.random[0], -2)
-        length = draw_path(starts, ends, choices, edges, low, key, worker.path)
+        length = draw_path(starts, ends, choices, edges, low, key, lattice.path)
         return self.pieces.emit_path(worker, length, count)
 
 
@@ -194,4 +166,5 @@ def make_model(description: spec.Description, keys: Keys, compiled: bool) -> Wor
                 ids.pop(token.content, None)
         byte_ids = [ids.get(f"<0x{byte:02X}>", NONE) for byte in range(256)]
     unk_id = NONE if model.unk_id is None else model.unk_id
-    return Pieces(index, keys.longest, edge_scores(model), unk_id, np.array(byte_ids, np.int32))
+    scoring = Scoring(keys.longest, edge_scores(model), unk_id)
+    return Pieces(index, scoring, np.array(byte_ids, np.int32))

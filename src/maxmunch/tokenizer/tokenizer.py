@@ -130,7 +130,9 @@ class Tokenizer:
             encoder = self._encoder(allow_special, len(text))
         found = encoder.ids(text, room)
         parts: list[Part] = [((encoder, text, room), 0, len(found))]
-        return Encoding([*layout.before, *found, *layout.after], (self._names, layout, parts))
+        found[:0] = layout.before
+        found += layout.after
+        return Encoding(found, (self._names, layout, parts))
 
     def encode_words(
         self,

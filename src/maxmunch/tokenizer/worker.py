@@ -14,6 +14,7 @@ from maxmunch.kernel import (
     kernel,
 )
 from maxmunch.kernel.bits import LANES
+from maxmunch.lattice.workspace import Workspace, make_workspace
 from maxmunch.normalize import Tape, make_tape
 from maxmunch.normalize.tape import BEGINS
 
@@ -69,16 +70,7 @@ class Worker(Struct):
     ids: Int32s
     spans: Int64s
     stops: Int32s  # Where each WordPiece token ends on the tape.
-    # The lattice of a word: by edge,
-    starts: Int64s
-    ends: Int64s
-    pieces: Int32s
-    scores: Float64s
-    choices: Float64s
-    # and by position on the tape.
-    totals: Float64s
-    back: Int32s
-    path: Int32s
+    lattice: Workspace  # For one word; its positions are those of the tape.
     random: Int64s  # One word: the state of the row's random numbers.
     alpha: Float64s  # One number.
 
@@ -113,14 +105,7 @@ def make_worker(cache: Cache, tokens: int, characters: int, with_spans: bool = T
         ids=np.empty(characters, np.int32),
         spans=np.empty(characters, np.int64),
         stops=np.empty(characters, np.int32),
-        starts=np.empty(characters, np.int64),
-        ends=np.empty(characters, np.int64),
-        pieces=np.empty(characters, np.int32),
-        scores=np.empty(characters),
-        choices=np.empty(characters),
-        totals=np.empty(characters + 1),
-        back=np.empty(characters + 1, np.int32),
-        path=np.empty(characters, np.int32),
+        lattice=make_workspace(characters),
         random=np.zeros(1, np.int64),
         alpha=np.ones(1),
     )
