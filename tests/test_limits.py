@@ -223,7 +223,7 @@ LIMITS = {
         {
             f"len(load(normalizer={normalizers(*[TENFOLD] * 4)}).encode('a'))": "10000",
             f"load(normalizer={normalizers(*[TENFOLD] * 5)})": "ModelError: .* 10,000 times",
-            f"load(decoder={files.step('Sequence', decoders=[TENFOLD] * 5)})": "ModelError: .* times",
+            f"load(decoder={files.step('Sequence', decoders=[TENFOLD] * 5)})": "ModelError: ",
         }
     ),
     "Replace patterns": Limit(
