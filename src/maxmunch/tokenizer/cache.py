@@ -144,6 +144,12 @@ def _read_ahead(cache: Cache, rule: Cuts, text: Any, position: int, end: int) ->
         chunks += 1
         cuts[chunks] = size
     for chunk in range(chunks):
+        first = cuts[chunk]
+        if not rule.need_solid_end:
+            solid = ~lanes_between(low_bytes(kinds, first), GAP, GAP) | -1 << LANES - 1
+            first = min(first + trailing_zeros(solid), cuts[chunk + 1])
+        cache.firsts[chunk] = first
+    for chunk in range(chunks):
         key = _key(cache, chunk)
         mixed = (word_of(key, 0) + word_of(key, 2) * 31) * 0x2545F4914F6CDD1D
         mixed += (word_of(key, 1) + word_of(key, 3) * 31) * 0x5851F42D4C957F2D
@@ -157,7 +163,7 @@ def _read_ahead(cache: Cache, rule: Cuts, text: Any, position: int, end: int) ->
 @inlined
 def _key(cache: Cache, chunk: int) -> int:
     """A longer chunk gets the length 16, which no stored key has."""
-    start = cache.cuts[chunk]
+    start = cache.firsts[chunk]
     mask = 32 * min(cache.cuts[chunk + 1] - start, MAX_UNITS + 1)
     kept = load_wide(cache.units, start) & load_wide(cache.masks, mask)
     return kept | load_wide(cache.masks, mask + 16)
@@ -174,6 +180,7 @@ def _take_hits(
     id_mask = load_wide(cache.masks, len(cache.masks) - 32)
     while chunk < chunks:
         prefetch(slots, cache.places[chunk + _AHEAD])
+        prefetch(slots, cache.places[chunk + _AHEAD] + SLOT)
         key, slot = _key(cache, chunk), cache.places[chunk]
         if not load_wide(slots, slot) == key:  # noqa: SIM201  (wide values have no !=)
             if not load_wide(slots, slot + SLOT) == key:  # noqa: SIM201
@@ -186,7 +193,7 @@ def _take_hits(
         store_wide(worker.output, count, load_wide(slots, slot + _TOKENS) & id_mask)
         tokens = slots[slot + _COUNT] & 0xFF
         if with_spans:
-            start, begins = offset + cache.cuts[chunk], slots[slot + _COUNT] >> 8
+            start, begins = offset + cache.firsts[chunk], slots[slot + _COUNT] >> 8
             for number in range(tokens):
                 token = slots[slot + _TOKENS + number]
                 worker.output_spans[count + number] = span(
@@ -201,7 +208,7 @@ def _take_hits(
 @kernel
 def _store(worker: Worker, chunk: int, offset: int, tokens: int) -> None:
     cache, slots = worker.cache, worker.cache.slots
-    start, stop, slot = cache.cuts[chunk], cache.cuts[chunk + 1], cache.places[chunk]
+    start, stop, slot = cache.firsts[chunk], cache.cuts[chunk + 1], cache.places[chunk]
     if stop - start > MAX_UNITS or tokens > _MAX_TOKENS:
         return
     for place in range(start, stop):

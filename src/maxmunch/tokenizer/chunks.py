@@ -24,6 +24,7 @@ class Cuts(Struct):
     at_punctuation: bool
     # Spaces become tokens, so a cut holds only after a character that stays what it is: one
     # that does not turn into a space, a marker or nothing.
+    # Without it, gaps leave no trace, so the cache need not tell apart those before a chunk.
     need_solid_end: bool
     cacheable: bool
 

@@ -36,6 +36,7 @@ class Cache(Struct):
     units: UInt16s
     kinds: UInt8s
     cuts: Int32s
+    firsts: Int32s  # Where each chunk's key starts.
     places: Int32s
     # Wide values: for each length of chunk a mask that keeps its units, and the length in the
     # last unit; then a mask that keeps the ids of a slot.
@@ -54,6 +55,7 @@ def make_cache(slots: int) -> Cache:
         units=np.zeros(WINDOW + LANES, np.uint16),
         kinds=np.zeros(WINDOW + LANES, np.uint8),
         cuts=np.zeros(WINDOW + LANES, np.int32),
+        firsts=np.zeros(WINDOW + LANES, np.int32),
         places=np.zeros(WINDOW + LANES, np.int32),
         masks=masks.ravel(),
     )
