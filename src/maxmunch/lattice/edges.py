@@ -5,14 +5,13 @@ from typing import Any
 
 from maxmunch.backends import NONE, Index, Searcher
 from maxmunch.blocks import BLOCK, Block, join_blocks, new_block
-from maxmunch.kernel import Int32s, Int64s, kernel
+from maxmunch.kernel import Int32s, Int64s, inlined, kernel
 
 
-@kernel
-def add_edges(
+@inlined
+def edges_at(
     index: Index,
     unk_id: int,
-    reach: int,
     text: Any,
     position: int,
     end: int,
@@ -20,22 +19,20 @@ def add_edges(
     ends: Int64s,
     ids: Int32s,
     count: int,
-) -> tuple[int, int]:
-    """Append the edges from `position` on, by start and then end, while there is room.
+) -> int:
+    """Append the edges that start at `position`, shortest first. Returns the new count.
 
-    `reach` is the longest piece's length. Where no one-character piece matches there is an
-    unknown edge, unless `unk_id` is NONE. Returns the new count and the position reached.
+    Where no one-character piece matches there is an unknown edge, unless `unk_id` is NONE. The
+    buffers need room for one more edge than the longest piece that fits has characters.
     """
-    while position < end and count + min(reach, end - position) < len(ids):
-        first = count
-        count = index.prefixes(text, position, end, starts, ends, ids, count)
-        if (count == first or ends[first] != position + 1) and unk_id != NONE:
-            for edge in range(count, first, -1):
-                ends[edge], ids[edge] = ends[edge - 1], ids[edge - 1]
-            starts[count], ends[first], ids[first] = position, position + 1, unk_id
-            count += 1
-        position += 1
-    return count, position
+    first = count
+    count = index.prefixes(text, position, end, starts, ends, ids, count)
+    if (count == first or ends[first] != position + 1) and unk_id != NONE:
+        for edge in range(count, first, -1):
+            ends[edge], ids[edge] = ends[edge - 1], ids[edge - 1]
+        starts[count], ends[first], ids[first] = position, position + 1, unk_id
+        count += 1
+    return count
 
 
 @kernel
@@ -55,9 +52,9 @@ def _fill_edges(
     count = 0
     while word < max(1, len(bounds) - 1):
         end = bounds[word + 1] if len(bounds) > 1 else len(text)
-        count, position = add_edges(
-            index, unk_id, reach, text, position, end, starts, ends, ids, count
-        )
+        while position < end and count + min(reach, end - position) < len(ids):
+            count = edges_at(index, unk_id, text, position, end, starts, ends, ids, count)
+            position += 1
         if position < end:
             break
         word += 1

@@ -6,8 +6,9 @@ import numpy as np
 
 from maxmunch.backends import Index
 from maxmunch.kernel import Float64s, Int32s, Int64s, OutOfRoom, Struct, inlined, kernel
+from maxmunch.kernel.bits import prefetch
 from maxmunch.lattice.best import viterbi
-from maxmunch.lattice.edges import add_edges
+from maxmunch.lattice.edges import edges_at
 
 
 class Scoring(Struct):
@@ -32,11 +33,16 @@ class Workspace(Struct):
     def list_edges(self, index: Index, scoring: Scoring, text: Any, low: int, high: int) -> int:
         """Write the edges of `text[low:high]`. Returns their number."""
         starts, ends, pieces = self.starts, self.ends, self.pieces
-        edges, reached = add_edges(
-            index, scoring.unk_id, scoring.reach, text, low, high, starts, ends, pieces, 0
-        )
-        if reached < high or high >= len(self.totals):
+        edges, unk_id = 0, scoring.unk_id
+        if high >= len(self.totals):
             raise OutOfRoom
+        for position in range(low, high):
+            if edges + min(scoring.reach, high - position) >= len(pieces):
+                raise OutOfRoom
+            edges = edges_at(index, unk_id, text, position, high, starts, ends, pieces, edges)
+            if edges > 1:  # Long pieces are rare, so their scores are not in the CPU's cache.
+                prefetch(scoring.scores, pieces[edges - 1])
+                prefetch(scoring.scores, pieces[edges - 2])
         for edge in range(edges):
             self.scores[edge] = scoring.scores[pieces[edge]]
         return edges
