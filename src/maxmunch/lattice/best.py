@@ -116,17 +116,39 @@ def nbest(
     sizes[0], scores[0] = 1, 0.0
     for edge in range(len(starts)):
         _merge(width, ring, sizes, scores, links, starts[edge], ends[edge], edge, edge_scores[edge])
-    length = path_bounds[0] = 0
-    for number in range(sizes[len(sizes) - 1]):
-        node, rank = len(sizes) - 1, number
-        while node > 0:
-            link = links[node * width + rank]
-            paths[length] = link >> 32
-            node, rank = starts[link >> 32], link & 0xFFFFFFFF
-            length += 1
-        _reverse(paths, path_bounds[number], length)
-        path_bounds[number + 1] = length
+    _trace_all(starts, width, len(sizes), sizes[len(sizes) - 1], links, paths, path_bounds)
     return sizes[len(sizes) - 1]
+
+
+@kernel
+def _trace_all(
+    starts: Int64s, width: int, nodes: int, count: int, links: Int64s, paths: Int32s, bounds: Int64s
+) -> None:
+    """Follow `count` paths back side by side: they mostly coincide, so memory is read once.
+
+    Until they are packed, each has `nodes` places in `paths`, and in `bounds` its next slot or
+    the complement of its length.
+    """
+    for number in range(count):
+        bounds[number + 1] = (nodes - 1) * width + number
+    unfinished, step = count, 0
+    while unfinished:
+        for number in range(count):
+            slot = bounds[number + 1]
+            if slot >= width:
+                link = links[slot]
+                paths[number * nodes + step] = link >> 32
+                bounds[number + 1] = starts[link >> 32] * width + (link & 0xFFFFFFFF)
+            elif slot >= 0:
+                bounds[number + 1], unfinished = ~step, unfinished - 1
+        step += 1
+    bounds[0] = 0
+    for number in range(count):
+        low, length = bounds[number], ~bounds[number + 1]
+        for step in range(length):
+            paths[low + step] = paths[number * nodes + step]
+        _reverse(paths, low, low + length)
+        bounds[number + 1] = low + length
 
 
 @inlined

@@ -57,33 +57,38 @@ def weigh_choices(
     end: int,
     alpha: float,
     totals: Float64s,
+    factors: Float64s,
     choices: Float64s,
 ) -> float:
     """Write each edge's probability given that the path is at its start. Returns log Z.
 
-    `totals` gets, by node, the log of the summed weight of the paths from there to `end`.
+    The paths from a node to `end` weigh `factors[node] * exp(totals[node])` in all. A factor is
+    folded into its total only when it grows large, which saves most of the logarithms.
     """
-    totals[end] = 0.0
+    totals[end], factors[end] = 0.0, 1.0
     high = count
     for node in range(end - 1, begin - 1, -1):
-        low, top = high, -math.inf
+        low, top, factor = high, -math.inf, 1.0
         while low > 0 and starts[low - 1] == node:
             low -= 1
             choices[low] = alpha * scores[low] + totals[ends[low]]
             top = max(top, choices[low])
-        if top == -math.inf or high - low == 1:
+        if top == -math.inf:
             for edge in range(low, high):
-                choices[edge] = 0.0 if top == -math.inf else 1.0
+                choices[edge] = 0.0
+        elif high - low == 1:
+            choices[low], factor = 1.0, factors[ends[low]]
         else:
-            total = 0.0
+            factor = 0.0
             for edge in range(low, high):
-                choices[edge] = math.exp(choices[edge] - top)
-                total += choices[edge]
+                choices[edge] = math.exp(choices[edge] - top) * factors[ends[edge]]
+                factor += choices[edge]
             for edge in range(low, high):
-                choices[edge] /= total
-            top += math.log(total)
-        totals[node], high = top, low
-    return totals[begin]
+                choices[edge] /= factor
+            if factor > 1e9:
+                top, factor = top + math.log(factor), 1.0
+        totals[node], factors[node], high = top, factor, low
+    return totals[begin] + math.log(factors[begin])
 
 
 @kernel

@@ -163,9 +163,10 @@ class Lattice:
         return Segmentation(self._paths(path[:length]), 0, length)
 
     def _choices(self, alpha: float) -> tuple[float, NDArray[np.float64]]:
-        totals, choices = np.empty(len(self._text) + 1), np.empty(len(self._scores))
+        nodes, choices = len(self._text) + 1, np.empty(len(self._scores))
+        scratch = np.empty(nodes), np.empty(nodes)
         weigh = self._runner()(distribution.weigh_choices)
-        return weigh(*self._graph, check_alpha(alpha), totals, choices), choices
+        return weigh(*self._graph, check_alpha(alpha), *scratch, choices), choices
 
     def _spread(self, choices: NDArray[np.float64]) -> NDArray[np.float64]:
         visits, marginals = np.zeros(len(self._text) + 1), np.empty(len(choices))

@@ -26,6 +26,7 @@ class Workspace(Struct):
     choices: Float64s
     # and by position in the text.
     totals: Float64s
+    factors: Float64s
     back: Int32s
     path: Int32s
 
@@ -64,6 +65,7 @@ def make_workspace(size: int) -> Workspace:
         scores=np.empty(size),
         choices=np.empty(size),
         totals=np.empty(size + 1),
+        factors=np.empty(size + 1),
         back=np.empty(size + 1, np.int32),
         path=np.empty(size, np.int32),
     )

@@ -16,7 +16,7 @@ from maxmunch.checks import check_choice, check_text
 from maxmunch.kernel import compiled
 from maxmunch.matcher.edges import sift
 from maxmunch.matcher.patterns import Patterns
-from maxmunch.matcher.replacing import Replacement, splice
+from maxmunch.matcher.replacing import Replacement, copy_pieces, splice
 from maxmunch.matcher.scan import Scan
 from maxmunch.matcher.stream import MatchStream
 from maxmunch.results import ListedMatches, Match, Matches, MatchRows
@@ -63,6 +63,7 @@ class Matcher:
             self.find_overlapping(nothing)
             if ignore_case or whole_words:
                 compiled(sift)
+            compiled(copy_pieces)
 
     def find(self, text: Text) -> Matches:
         """The leftmost matches that do not overlap."""

@@ -7,15 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maxmunch.checks import check_text
+from maxmunch.kernel import Int32s, Int64s, compiled, inlined, kernel, numba_is_running
+from maxmunch.kernel.bits import WIDE_BYTES, load_wide, store_wide
 from maxmunch.results import Match, Matches
 from maxmunch.rows import running_total
 from maxmunch.text import Text, as_str, from_units, to_units
 
 Replacement = Text | Mapping[int, str] | Mapping[int, bytes] | Callable[[Match], Text]
-_MATCHES_AT_A_TIME = 1 << 14
-# With so many matches, and less than so much text to each, an array operation on every unit
-# costs less than a Python string for every piece.
-_MANY, _DENSE = 200, 32
+_MATCHES_AT_A_TIME = 1 << 16
+# With so many matches, and less than so much text to each, copying every unit costs less than a
+# Python string for every piece.
+_MANY, _DENSE = 100, 100
+_STRIDE = WIDE_BYTES // 4
 
 
 def splice(text: Any, matches: Matches, replacement: Replacement, origin: int = 0) -> Any:
@@ -32,8 +35,8 @@ def splice(text: Any, matches: Matches, replacement: Replacement, origin: int = 
         some = matches[first : first + _MATCHES_AT_A_TIME]
         stretch = text[done - origin : some[-1].end - origin]
         choices, chosen = _distinct(some, replacement, kind)
-        if len(stretch) / len(some) + max(map(len, choices)) < _DENSE:
-            parts.append(_gather(stretch, some.starts - done, some.ends - done, choices, chosen))
+        if numba_is_running() and len(stretch) / len(some) + max(map(len, choices)) < _DENSE:
+            parts.append(_gather(stretch, some, choices, chosen, done))
         else:
             parts.append(_join(stretch, some, map(choices.__getitem__, chosen.data), done))
         done += len(stretch)
@@ -45,25 +48,28 @@ def _each(matches: Matches, replacement: Any, kind: type) -> list[Any]:
     if isinstance(replacement, kind):
         return [replacement] * len(matches)
     if isinstance(replacement, Mapping):
+        ids = matches.ids.data if len(matches) > _MANY else [id for _, _, id in matches.tolist()]
         try:
-            found = [replacement[id] for _, _, id in matches.tolist()]
+            found = list(map(replacement.__getitem__, ids))
         except KeyError as error:
             raise KeyError(f"the mapping has no replacement for the id {error}") from None
     else:
         found = list(map(replacement, matches))
-    return [one if type(one) is kind else check_text(one, kind, "a replacement") for one in found]
+    if set(map(type, found)) - {kind}:
+        return [check_text(one, kind, "a replacement") for one in found]
+    return found
 
 
 def _distinct(matches: Matches, replacement: Any, kind: type) -> tuple[list[Any], NDArray[Any]]:
     """Replacements, and which of them each match gets."""
     if isinstance(replacement, kind):
-        return [replacement], np.zeros(len(matches), np.intp)
+        return [replacement], np.zeros(len(matches), np.int64)
     if not isinstance(replacement, Mapping):
-        return _each(matches, replacement, kind), np.arange(len(matches))
+        return _each(matches, replacement, kind), np.arange(len(matches), dtype=np.int64)
     # Sorting the ids with their places groups them faster than np.unique does.
     ranked = np.sort(matches.ids.astype(np.int64) << 32 | np.arange(len(matches)))
     is_new, places = np.append(True, ranked[1:] >> 32 != ranked[:-1] >> 32), ranked & 0xFFFFFFFF
-    chosen = np.empty(len(matches), np.intp)
+    chosen = np.empty(len(matches), np.int64)
     chosen[places] = np.cumsum(is_new) - 1
     firsts = places[is_new]
     examples = Matches(matches.starts[firsts], matches.ends[firsts], matches.ids[firsts])
@@ -81,16 +87,38 @@ def _join(text: Any, matches: Matches, replacements: Iterable[Any], origin: int)
 
 
 def _gather(
-    text: Any,
-    starts: NDArray[np.int64],
-    ends: NDArray[np.int64],
-    choices: list[Any],
-    chosen: NDArray[Any],
+    text: Any, matches: Matches, choices: list[Any], chosen: NDArray[Any], origin: int
 ) -> Any:
-    source = to_units(as_str(text[:0].join([text, *choices])))
-    bounds = len(text) + running_total(np.fromiter(map(len, choices), np.int64, len(choices)))
-    lows = np.stack([np.append(0, ends[:-1]), bounds.take(chosen)], 1).ravel()
-    sizes = np.stack([starts, bounds.take(chosen + 1)], 1).ravel() - lows
-    places = running_total(sizes)
-    units = source.take(np.repeat(lows - places[:-1], sizes) + np.arange(places[-1]))
-    return from_units(units) if isinstance(text, str) else units.astype(np.uint8).tobytes()
+    """`_join` in compiled code, for a text that ends with its last match."""
+    sizes = np.fromiter(map(len, choices), np.int64, len(choices))
+    starts, ends = matches.starts - origin, matches.ends - origin
+    units = np.empty(len(text) + sizes.take(chosen).sum() + 2 * _STRIDE, np.int32)
+    spare = (" " if isinstance(text, str) else b" ") * _STRIDE
+    source = to_units(as_str(text[:0].join([text, *choices, spare])))
+    bounds = len(text) + running_total(sizes)
+    written = units[: compiled(copy_pieces)(source, starts, ends, bounds, chosen, units)]
+    return from_units(written) if isinstance(text, str) else written.astype(np.uint8).tobytes()
+
+
+@kernel
+def copy_pieces(
+    source: Int32s, starts: Int64s, ends: Int64s, bounds: Int64s, chosen: Int64s, units: Int32s
+) -> int:
+    """Write the text before each match, then its replacement. Returns the length.
+
+    Both lie in `source`. Each buffer needs `_STRIDE` units to spare.
+    """
+    length = done = 0
+    for match in range(len(starts)):
+        length = _copy(source, done, starts[match], units, length)
+        length = _copy(source, bounds[chosen[match]], bounds[chosen[match] + 1], units, length)
+        done = ends[match]
+    return length
+
+
+@inlined
+def _copy(source: Int32s, low: int, high: int, units: Int32s, length: int) -> int:
+    """Copying too many is cheaper than a loop whose length cannot be predicted."""
+    for step in range(0, max(1, high - low), _STRIDE):
+        store_wide(units, length + step, load_wide(source, low + step))
+    return length + high - low

@@ -110,8 +110,9 @@ class Sampler(Struct):
     def encode_word(self, worker: Worker, low: int, high: int, count: int) -> int:
         edges, lattice = self.pieces.list_word(worker, low, high), worker.lattice
         starts, ends, choices = lattice.starts, lattice.ends, lattice.choices
+        scores, totals, factors = lattice.scores, lattice.totals, lattice.factors
         total = weigh_choices(
-            starts, ends, lattice.scores, edges, low, high, worker.alpha[0], lattice.totals, choices
+            starts, ends, scores, edges, low, high, worker.alpha[0], totals, factors, choices
         )
         if total == -np.inf:
             raise Unencodable
