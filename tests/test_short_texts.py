@@ -95,3 +95,13 @@ def test_lists_from_compiled_code_do_not_leak():
     work()
     assert sys.getallocatedblocks() - blocks < 500
     assert abs(sys.getrefcount(None) - nones) < 500
+
+
+@pytest.mark.parametrize("count", [99, 100, 101, 2**18 + 1])
+def test_replace_by_ids_that_share_their_low_bits(kind, count):
+    names = {5: "", 5 + 2**20: "中", 2**31 - 1: "a longer replacement"}
+    matcher = Matcher(dict(zip(map(kind, "abc"), names, strict=True)), backend="compiled")
+    text = "".join("abc"[n % 3] + "." * (n % 11) for n in range(count))
+    expected = text.translate(dict(zip(b"abc", names.values(), strict=True)))
+    replacements = {id: kind(name) for id, name in names.items()}
+    assert matcher.replace(kind(text), replacements) == kind(expected)

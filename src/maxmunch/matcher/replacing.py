@@ -14,10 +14,11 @@ from maxmunch.rows import running_total
 from maxmunch.text import Text, as_str, from_units, to_units
 
 Replacement = Text | Mapping[int, str] | Mapping[int, bytes] | Callable[[Match], Text]
-_MATCHES_AT_A_TIME = 1 << 16
+_MATCHES_AT_A_TIME = 1 << 18
+_SLOTS = 1 << 20
 # With so many matches, and less than so much text to each, copying every unit costs less than a
 # Python string for every piece.
-_MANY, _DENSE = 100, 100
+_MANY, _DENSE = 100, 64
 _STRIDE = WIDE_BYTES // 4
 
 
@@ -35,8 +36,10 @@ def splice(text: Any, matches: Matches, replacement: Replacement, origin: int = 
         some = matches[first : first + _MATCHES_AT_A_TIME]
         stretch = text[done - origin : some[-1].end - origin]
         choices, chosen = _distinct(some, replacement, kind)
-        if numba_is_running() and len(stretch) / len(some) + max(map(len, choices)) < _DENSE:
-            parts.append(_gather(stretch, some, choices, chosen, done))
+        sizes = np.fromiter(map(len, choices), np.int64, len(choices))
+        room = len(stretch) + int(sizes.take(chosen).sum())
+        if room < _DENSE * len(some) and numba_is_running():
+            parts.append(_gather(stretch, some, done, choices, sizes, chosen, room))
         else:
             parts.append(_join(stretch, some, map(choices.__getitem__, chosen.data), done))
         done += len(stretch)
@@ -66,14 +69,17 @@ def _distinct(matches: Matches, replacement: Any, kind: type) -> tuple[list[Any]
         return [replacement], np.zeros(len(matches), np.int64)
     if not isinstance(replacement, Mapping):
         return _each(matches, replacement, kind), np.arange(len(matches), dtype=np.int64)
-    # Sorting the ids with their places groups them faster than np.unique does.
-    ranked = np.sort(matches.ids.astype(np.int64) << 32 | np.arange(len(matches)))
-    is_new, places = np.append(True, ranked[1:] >> 32 != ranked[:-1] >> 32), ranked & 0xFFFFFFFF
-    chosen = np.empty(len(matches), np.int64)
-    chosen[places] = np.cumsum(is_new) - 1
-    firsts = places[is_new]
+    # One match stands for all those of its id. A table finds it many times faster than sorting.
+    ids, numbers = matches.ids, np.arange(len(matches))
+    slots = ids & _SLOTS - 1
+    table = np.empty(slots.max() + 1, np.int32)
+    table[slots] = numbers
+    stand_ins = table.take(slots)
+    stand_ins = np.where(ids.take(stand_ins) == ids, stand_ins, numbers)
+    firsts = np.flatnonzero(stand_ins == numbers)
+    numbers[firsts] = np.arange(len(firsts))
     examples = Matches(matches.starts[firsts], matches.ends[firsts], matches.ids[firsts])
-    return _each(examples, replacement, kind), chosen
+    return _each(examples, replacement, kind), numbers.take(stand_ins)
 
 
 def _join(text: Any, matches: Matches, replacements: Iterable[Any], origin: int) -> Any:
@@ -87,12 +93,17 @@ def _join(text: Any, matches: Matches, replacements: Iterable[Any], origin: int)
 
 
 def _gather(
-    text: Any, matches: Matches, choices: list[Any], chosen: NDArray[Any], origin: int
+    text: Any,
+    matches: Matches,
+    origin: int,
+    choices: list[Any],
+    sizes: NDArray[np.int64],
+    chosen: NDArray[Any],
+    room: int,
 ) -> Any:
     """`_join` in compiled code, for a text that ends with its last match."""
-    sizes = np.fromiter(map(len, choices), np.int64, len(choices))
     starts, ends = matches.starts - origin, matches.ends - origin
-    units = np.empty(len(text) + sizes.take(chosen).sum() + 2 * _STRIDE, np.int32)
+    units = np.empty(room + _STRIDE, np.int32)
     spare = (" " if isinstance(text, str) else b" ") * _STRIDE
     source = to_units(as_str(text[:0].join([text, *choices, spare])))
     bounds = len(text) + running_total(sizes)
