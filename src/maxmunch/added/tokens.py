@@ -114,9 +114,9 @@ class AddedTokens:
         position, listed = 0, self._listed(text)
         for start, end, token in Matches(*self._find(text)).tolist() if listed is None else listed:
             if start > position:
-                parts.append((text[position:start], None))
-            # Two tokens share a character if it normalizes to both. It goes to the first.
-            parts.append((text[max(start, position) : end], token))
+                parts += (text[position:start], None), (text[start:end], token)
+            else:  # Two tokens share a character if it normalizes to both. It goes to the first.
+                parts.append((text[position:end], token))
             position = end
         if position < len(text):
             parts.append((text[position:], None))

@@ -31,6 +31,8 @@ class ShortSearch:
     ) -> None:
         self._searcher, self._folds, self._has_repeats = searcher, folds, patterns.has_repeats
         self._tables = _Tables(searcher.automaton, preference, patterns.first_ids, NO_SEAMS)
+        # A failed try is wasted, so texts of that length are not tried again for a while.
+        self._reach = SHORT
         self._leftmost: Callable[..., Listed | None] = compiled(_list_leftmost)
 
     def leftmost(self, text: Text, most: int = FEW) -> Listed | None:
@@ -40,13 +42,18 @@ class ShortSearch:
         self, text: Text, begin: int, limit: int, offset: int, most: int = FEW
     ) -> Listed | None:
         """The leftmost matches that start from `begin` to `limit`, moved on by `offset`."""
-        searched = None if len(text) > SHORT else fold_in_place(text) if self._folds else text
-        if searched is None:
+        if len(text) > (self._reach if most == FEW else SHORT):
+            self._reach += self._reach < SHORT
+            return None
+        if (searched := fold_in_place(text) if self._folds else text) is None:
             return None
         try:
-            return self._leftmost(self._tables, searched, begin, limit, offset, most)
+            listed = self._leftmost(self._tables, searched, begin, limit, offset, most)
         except TooDeep:
-            return None
+            listed = None
+        if listed is None:
+            self._reach = len(text) // 2
+        return listed
 
     def overlapping(self, text: Text) -> Listed | None:
         searched = None if len(text) > SHORT else fold_in_place(text) if self._folds else text
