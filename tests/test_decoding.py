@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from test_formats import BYTES, MODELS, PIECES, WORDPIECE, reference, save, sentencepiece_file
 
 from maxmunch.formats import read_model
-from maxmunch.tokenizer.decoding import Vocabulary
+from maxmunch.tokenizer.vocabulary import Vocabulary
 
 TOKENS = [
     *("[UNK]", "a", "##b", "##", ".", "' ", "n't", "'s", "do not", "a .", "▁", "▁a", "▁▁b", "c▁"),

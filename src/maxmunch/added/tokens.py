@@ -57,7 +57,8 @@ class AddedTokens:
         elif late:
             self._normalized = Pass(late, backend)
         if backend == "compiled":
-            self.find(""), self._find("")
+            self._listed("")
+            self._find("")
 
     @classmethod
     def from_file(cls, path: StrPath, *, backend: Backend = "auto") -> Self:

@@ -57,13 +57,16 @@ class Matcher:
         self._engine = Engine(backend, self._patterns.keys)
         self._scan = Scan(self._patterns, self._engine, prefer == "first", ignore_case, whole_words)
         if backend == "compiled":
-            nothing = (self._kind or str)()
-            for overlapping in (False, True):
-                self._scan.run(self._find, nothing, overlapping, None)
-            self.find_overlapping(nothing)
-            if ignore_case or whole_words:
-                compiled(sift)
-            compiled(copy_pieces)
+            self._warm_up()
+
+    def _warm_up(self) -> None:
+        """Load all the code that a call can need."""
+        nothing = (self._kind or str)()
+        for overlapping in (False, True):
+            self._scan.run(self._find, nothing, overlapping, None)
+        self.find_overlapping(nothing)
+        for function in (sift, copy_pieces):
+            compiled(function)
 
     def find(self, text: Text) -> Matches:
         """The leftmost matches that do not overlap."""

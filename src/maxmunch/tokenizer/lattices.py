@@ -11,12 +11,12 @@ from maxmunch.formats.description import UnigramModel
 from maxmunch.lattice import Lattice
 from maxmunch.lattice.edges import find_edges
 from maxmunch.rows import running_total
-from maxmunch.segmenter import NO_LIMIT
+from maxmunch.segmenter.greedy import NO_LIMIT
 from maxmunch.text import from_units
 from maxmunch.tokenizer.cache import AFRESH
-from maxmunch.tokenizer.decoding import Vocabulary
 from maxmunch.tokenizer.encoder import Encoder
 from maxmunch.tokenizer.models import edge_scores
+from maxmunch.tokenizer.vocabulary import Vocabulary
 
 
 class Lattices:

@@ -14,7 +14,7 @@ from maxmunch.lattice.unigram import matchable
 from maxmunch.lattice.workspace import Scoring
 from maxmunch.normalize.charsmap import utf8_byte, utf8_size
 from maxmunch.normalize.tape import BEGINS
-from maxmunch.segmenter import Rules, continuations, make_rules, segment
+from maxmunch.segmenter.greedy import Rules, continuations, make_rules, segment
 from maxmunch.tokenizer.worker import Worker
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from maxmunch.blocks import MAX_MATCHES
 from maxmunch.errors import LimitError
-from maxmunch.segmenter import NO_LIMIT
+from maxmunch.segmenter.greedy import NO_LIMIT
 from maxmunch.tokenizer.cache import IDS, SPANS
 from maxmunch.tokenizer.encoder import Encoder
 from maxmunch.tokenizer.worker import Worker

@@ -10,7 +10,7 @@ from maxmunch.checks import check_integer
 from maxmunch.formats.description import TemplatePart
 from maxmunch.kernel import Int32s, Int64s, Runner, UInt8s, kernel
 from maxmunch.rows import running_total
-from maxmunch.segmenter import NO_LIMIT
+from maxmunch.segmenter.greedy import NO_LIMIT
 
 NO_SPANS = np.empty(0, np.int64)
 _NO_TYPES = np.empty(0, np.uint8)

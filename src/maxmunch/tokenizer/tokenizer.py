@@ -22,15 +22,15 @@ from maxmunch.lattice.distribution import Seed, advance, check_alpha, random_key
 from maxmunch.normalize import make_normalizer, normalize_text
 from maxmunch.normalize.normalizer import needs_interpreter
 from maxmunch.rows import PairedRows, Rows, map_rows
-from maxmunch.segmenter import NO_LIMIT
+from maxmunch.segmenter.greedy import NO_LIMIT
 from maxmunch.tokenizer.cache import AFRESH, IDS, SPANS
-from maxmunch.tokenizer.decoding import Vocabulary
 from maxmunch.tokenizer.encoder import Encoder, Tables
 from maxmunch.tokenizer.encoding import Encoding, Part
 from maxmunch.tokenizer.lattices import Lattices
 from maxmunch.tokenizer.models import matchable_keys
 from maxmunch.tokenizer.sides import Side, WordsSide, window_starts
 from maxmunch.tokenizer.template import NO_SPANS, Layout, Tokens, kept_tokens
+from maxmunch.tokenizer.vocabulary import Vocabulary
 from maxmunch.tokenizer.worker import Worker
 
 Mode = Literal["auto", "interpreted", "compiled"]

@@ -1,46 +1,25 @@
 """From ids back to tokens and text."""
 
-import re
 from array import array
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import groupby
 from operator import itemgetter
-from typing import Any, assert_never
+from typing import Any
 
 import numpy as np
 
 from maxmunch.checks import check_collection, check_integer, check_text
 from maxmunch.formats.description import (
-    ByteFallback,
     Decoder,
     Description,
     Fuse,
-    MetaspaceDecoder,
-    Replace,
     SentencePieceDecoder,
-    StripDecoder,
-    WordPieceDecoder,
 )
 from maxmunch.formats.numbering import entries_of, ids_by_token
-from maxmunch.formats.patterns import compile_pattern
+from maxmunch.tokenizer.decoders import BYTE_TOKEN, Surface, reads_bytes, run_decoder
 
-_BYTE_TOKEN = re.compile(r"<0x([0-9A-Fa-f]{2})>")
-_ESCAPED_BYTES = dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd")
 _MAX_OPENINGS = 1 << 14
-_CLEANUPS = (
-    *((f" {mark}", mark) for mark in ".?!,"),
-    (" ' ", "'"),
-    (" n't", "n't"),
-    (" 'm", "'m"),
-    (" do not", " don't"),
-    *((f" {ending}", ending) for ending in ("'s", "'ve", "'re")),
-)
-
-
-class _Surface(str):
-    """What sentencepiece writes for the unknown id, just as it is."""
 
 
 class Vocabulary:
@@ -88,7 +67,7 @@ class Vocabulary:
         rest = self._join_fragments(ids[count:], skip)
         text = "".join(self._apply(by_token, ids, skip)) if rest is None else start + rest
         for decoder in after_fusing:
-            text = "".join(_decode(decoder, [text]))
+            text = "".join(run_decoder(decoder, [text]))
         return text
 
     def warm_up(self) -> None:
@@ -127,9 +106,9 @@ class Vocabulary:
             new = [id for id in new if id not in self._dropped]
         tokens = ["start", *self._spell(new, skip)]
         for decoder in self._stages[0]:
-            if _reads_bytes(decoder) and any(map(_BYTE_TOKEN.fullmatch, tokens)):
+            if reads_bytes(decoder) and any(map(BYTE_TOKEN.fullmatch, tokens)):
                 return None
-            tokens = _decode(decoder, tokens)
+            tokens = run_decoder(decoder, tokens)
         for id, fragment in zip(new, tokens[1:], strict=True):
             fragments[id] = fragment
         return "".join(pick(fragments))
@@ -137,7 +116,7 @@ class Vocabulary:
     def _apply(self, decoders: Sequence[Decoder | None], ids: list[int], skip: bool) -> list[str]:
         tokens = self._spell([id for id in ids if id not in self._dropped] if skip else ids, skip)
         for decoder in decoders:
-            tokens = _decode(decoder, tokens)
+            tokens = run_decoder(decoder, tokens)
         return tokens
 
     def _spell(self, ids: list[int], skip: bool) -> list[str]:
@@ -217,7 +196,7 @@ class Vocabulary:
         """What sentencepiece writes for special tokens. An empty one still ends a run of bytes."""
         match self._description.decoders:
             case [SentencePieceDecoder(unk_id, unk_surface)]:
-                return dict.fromkeys(self._special, "") | {unk_id: _Surface(unk_surface)}
+                return dict.fromkeys(self._special, "") | {unk_id: Surface(unk_surface)}
         return {}
 
     @cached_property
@@ -230,88 +209,3 @@ class Vocabulary:
         decoders = self._description.decoders
         cut = decoders.index(Fuse()) if Fuse() in decoders else len(decoders)
         return decoders[:cut] if decoders else [None], decoders[cut + 1 :]
-
-
-def _reads_bytes(decoder: Decoder | None) -> bool:
-    if isinstance(decoder, SentencePieceDecoder):
-        return decoder.byte_fallback
-    return isinstance(decoder, ByteFallback)
-
-
-def _decode(decoder: Decoder | None, tokens: list[str]) -> list[str]:
-    """What one decoder makes of a list of tokens."""
-    match decoder:
-        case None:
-            return tokens[:1] + [" " + token for token in tokens[1:]]
-        case WordPieceDecoder(prefix, cleanup):
-            size = len(prefix)
-            rest = [one[size:] if one.startswith(prefix) else " " + one for one in tokens[1:]]
-            return list(map(_clean_up, tokens[:1] + rest)) if cleanup else tokens[:1] + rest
-        case MetaspaceDecoder(marker, prepended):
-            first = [token.replace(marker, "" if prepended else " ") for token in tokens[:1]]
-            return first + [token.replace(marker, " ") for token in tokens[1:]]
-        case ByteFallback():
-            return _join_bytes(tokens)
-        case Fuse():
-            return ["".join(tokens)]
-        case StripDecoder():
-            return [_strip(decoder, token) for token in tokens]
-        case Replace(pattern, content, False):
-            return [token.replace(pattern, content) for token in tokens]
-        case Replace(pattern, content):
-            substitute = compile_pattern(pattern).sub
-            return [token and substitute(lambda _: content, token) for token in tokens]
-        case SentencePieceDecoder():
-            return _decode_sentencepiece(decoder, tokens)
-    assert_never(decoder)
-
-
-def _clean_up(token: str) -> str:
-    if token.lstrip(" ").isalnum():  # A plain word, to which no rule applies.
-        return token
-    for old, new in _CLEANUPS:
-        token = token.replace(old, new)
-    return token
-
-
-def _strip(decoder: StripDecoder, token: str) -> str:
-    leading = len(token) - len(token.lstrip(decoder.character))
-    trailing = len(token) - len(token.rstrip(decoder.character))
-    return token[min(leading, decoder.start) : len(token) - min(trailing, decoder.stop)]
-
-
-def _byte_runs(tokens: list[str]) -> Iterable[str | bytes]:
-    """The tokens, with each run of `<0xNN>` tokens as its bytes."""
-    for are_bytes, run in groupby(tokens, lambda token: bool(_BYTE_TOKEN.fullmatch(token))):
-        if are_bytes:
-            yield bytes.fromhex("".join(token[3:5] for token in run))
-        else:
-            yield from run
-
-
-def _join_bytes(tokens: list[str]) -> list[str]:
-    """One invalid byte turns every byte of its run into U+FFFD."""
-    joined: list[str] = []
-    for item in _byte_runs(tokens):
-        try:
-            joined.append(item if isinstance(item, str) else item.decode())
-        except UnicodeDecodeError:
-            joined += "\ufffd" * len(item)
-    return joined
-
-
-def _decode_sentencepiece(decoder: SentencePieceDecoder, tokens: list[str]) -> list[str]:
-    """The text's first marker goes, or all before the text. Only invalid bytes become U+FFFD."""
-    at_start = decoder.add_dummy_prefix or decoder.remove_extra_whitespaces
-    parts = []
-    for item in _byte_runs(tokens) if decoder.byte_fallback else tokens:
-        if isinstance(item, bytes):
-            part = item.decode(errors="surrogateescape").translate(_ESCAPED_BYTES)
-        elif isinstance(item, _Surface):
-            part = item
-        else:
-            part = (item.removeprefix("▁") if at_start else item).replace("▁", " ")
-        if part or (item and not decoder.remove_extra_whitespaces):
-            at_start = False
-        parts.append(part)
-    return parts
