@@ -106,6 +106,19 @@ def test_word_character_made_by_the_normalizer(tmp_path):
     assert run(added.stream(), text, [1]) == added.find(text).tolist()
 
 
+@pytest.mark.parametrize("gap", [" \n", " " * 30])
+def test_raw_token_strips_the_whitespace_of_a_normalized_one(gap):
+    late = AddedToken("b ", normalized=True)
+    added = AddedTokens([late, AddedToken("<m>", lstrip=True, normalized=False)])
+    assert run(added.stream(), f"b{gap}<m>", [1]) == [(1, len(gap) + 4, 1)]
+
+
+def test_refused_raw_token_leaves_its_whitespace_to_a_normalized_one():
+    raw = AddedToken("b", lstrip=True, single_word=True, normalized=False)
+    added = AddedTokens([AddedToken("a", rstrip=True, normalized=True), raw])
+    assert run(added.stream(), "a" + " " * 9 + "bx", [11]) == [(0, 10, 0)]
+
+
 def growth(stream, chunk):
     """The bytes that 40 more chunks leave allocated."""
     stream.feed(chunk)

@@ -59,6 +59,10 @@ class TokenStream(Stream):
             for one in normalizers
         )
         self._strips_normalized = any(token.lstrip for token in normalized.values())
+        # Whitespace that a normalized token covers may yet go to a raw one, however far on.
+        self._takes_back = any(token.lstrip for token in raw.values()) and any(
+            token.rstrip or any(map(str.isspace, key)) for key, token in normalized.items()
+        )
 
     def _search(self, text: str, final: bool) -> tuple[Matches, int]:
         starts, ends, ids = block = self._find(text)
@@ -96,9 +100,11 @@ class TokenStream(Stream):
 
     def _certain(self, text: str) -> int:
         """A position up to which more text cannot change the matches."""
-        if not self._normalizer and text.endswith("\n") and "\n" not in self._alphabet:
-            return len(text) - self._strips_after
         end = len(text) - self._raw_reach - 1
+        if self._takes_back:
+            end = len(text[: max(0, end)].rstrip())
+        elif not self._normalizer and text.endswith("\n") and "\n" not in self._alphabet:
+            return len(text) - self._strips_after
         margin = self._normalized_reach + 1
         # Characters may normalize to nothing, and the last few may still combine.
         while self._normalizer and margin < end:
