@@ -3,6 +3,7 @@
 import copy
 import pickle
 import sys
+from collections import defaultdict
 
 import numpy as np
 import oracles
@@ -105,3 +106,9 @@ def test_replace_by_ids_that_share_their_low_bits(kind, count):
     expected = text.translate(dict(zip(b"abc", names.values(), strict=True)))
     replacements = {id: kind(name) for id, name in names.items()}
     assert matcher.replace(kind(text), replacements) == kind(expected)
+
+
+@pytest.mark.parametrize("count", [1, 200])
+def test_replace_asks_a_mapping_in_the_order_of_the_text(count):
+    aliases = defaultdict(iter("012").__next__)
+    assert Matcher(["c", "a", "b"]).replace("abc" * count + "cba", aliases) == "012" * count + "210"

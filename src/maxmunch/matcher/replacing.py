@@ -73,7 +73,7 @@ def _distinct(matches: Matches, replacement: Any, kind: type) -> tuple[list[Any]
     ids, numbers = matches.ids, np.arange(len(matches))
     slots = ids & _SLOTS - 1
     table = np.empty(slots.max() + 1, np.int32)
-    table[slots] = numbers
+    table[slots[::-1]] = numbers[::-1]  # The first wins, so the mapping is asked in text order.
     stand_ins = table.take(slots)
     stand_ins = np.where(ids.take(stand_ins) == ids, stand_ins, numbers)
     firsts = np.flatnonzero(stand_ins == numbers)
