@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from strategies import patterns_and_text
 
 from maxmunch import AddedToken, AddedTokens, Match, Matcher, Matches, Segmenter
+from maxmunch.kernel.bits import clamped_bytes
 
 AROUND_FEW = [0, 1, 127, 128, 129]
 AROUND_SHORT = [4095, 4096, 4097, 16_384, 16_385]
@@ -112,3 +113,8 @@ def test_replace_by_ids_that_share_their_low_bits(kind, count):
 def test_replace_asks_a_mapping_in_the_order_of_the_text(count):
     aliases = defaultdict(iter("012").__next__)
     assert Matcher(["c", "a", "b"]).replace("abc" * count + "cba", aliases) == "012" * count + "210"
+
+
+def test_interpreted_read_ahead_clamps_unwritten_memory_as_compiled_code_does():
+    tape = memoryview(np.array([97, 256, -1, -(2**31)] * 8, np.int32))
+    assert clamped_bytes(tape, 0).to_bytes(32, "little") == b"a\xff\xff\xff" * 8

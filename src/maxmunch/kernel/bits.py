@@ -30,7 +30,8 @@ def load_wide(buffer: Any, position: int) -> int:
 
 def clamped_bytes(text: Any, position: int) -> int:
     """A wide value of the units from `position`, a byte each. 255 stands for any from there up."""
-    units = (min(unit(text, position + lane), 0xFF) for lane in range(WIDE_BYTES))
+    # Unsigned, since the unwritten part of a buffer may hold anything.
+    units = (min(unit(text, position + lane) & 0xFFFFFFFF, 0xFF) for lane in range(WIDE_BYTES))
     return int.from_bytes(bytes(units), "little")
 
 
