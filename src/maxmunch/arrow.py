@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+_PROTOCOLS = "__arrow_c_stream__", "__arrow_c_array__", "__arrow_array__"
+
 
 def _pyarrow() -> ModuleType:
     try:
@@ -19,7 +21,7 @@ def _pyarrow() -> ModuleType:
 
 def is_column(texts: object) -> bool:
     """Whether it offers Arrow data, as pyarrow's arrays and pandas' and Polars' series do."""
-    if hasattr(texts, "__arrow_c_stream__") or hasattr(texts, "__arrow_c_array__"):
+    if type(texts) is not list and any(hasattr(texts, name) for name in _PROTOCOLS):
         if hasattr(texts, "columns"):
             raise TypeError(f"pass one column of text, not a whole {type(texts).__name__}")
         return find_spec("pyarrow") is not None  # Without it, a series is just an iterable.

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from maxmunch.arrow import to_lists
-from maxmunch.checks import check_choice, check_ids, check_integer
+from maxmunch.checks import check_choice, check_ids, check_integer, check_row
 from maxmunch.errors import LimitError
 from maxmunch.formats.description import Padding
-from maxmunch.results import read_only
+from maxmunch.results import all_read_only, read_only
+from maxmunch.rows import running_total
 
 MAX_PADDED = 100_000_000
 
@@ -45,12 +45,41 @@ class Batch:
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
-    # A row is typed as Any, because it is None only for a null in a column.
-    def __getitem__(self, index: int) -> list[int] | Any:
-        row = range(len(self))[operator.index(index)]
+    @overload
+    def __getitem__(self, index: int) -> list[int] | Any: ...  # None only for a null in a column.
+    @overload
+    def __getitem__(self, index: slice) -> Batch: ...
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return self._take(np.arange(*index.indices(len(self))))
+        if isinstance(index, str):
+            raise TypeError(f"a Batch has numbered rows; for {index!r}, see its padded()")
+        row = check_row(index, len(self))
         if self.nulls is not None and self.nulls[row]:
             return None
         return self.ids.data[self.bounds[row] : self.bounds[row + 1]].tolist()
+
+    def _take(self, rows: NDArray[np.int64]) -> Batch:
+        sizes = self.bounds[rows + 1] - self.bounds[rows]
+        bounds = running_total(sizes)
+        places = np.repeat(self.bounds[rows] - bounds[:-1], sizes) + np.arange(bounds[-1])
+        return Batch(
+            self.ids[places],
+            bounds,
+            offsets=None if self.offsets is None else self.offsets[places],
+            type_ids=None if self._type_ids is None else self._type_ids[places],
+            padding=self._padding,
+            nulls=self.nulls[rows] if self.nulls is not None and self.nulls[rows].any() else None,
+        )
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Batch):
+            return self.tolist() == other if isinstance(other, list) else NotImplemented
+        names = "bounds", "ids", "offsets", "nulls", "_type_ids"
+        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in names)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(all_read_only(state))
 
     def __iter__(self) -> Iterator[list[int] | Any]:
         if self.nulls is not None:

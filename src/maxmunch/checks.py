@@ -50,9 +50,14 @@ def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
 
 
 def check_collection(name: str, items: Any) -> list[Any]:
-    """The items of an iterable. One bare string is refused: it would iterate by character."""
+    """The items of an iterable. One bare string is refused: it would iterate by character.
+
+    So is a table, which would iterate by column.
+    """
     if isinstance(items, str | bytes | bytearray):
         raise TypeError(f"{name} must be a collection, not one {type(items).__name__}")
+    if hasattr(items, "columns"):
+        raise TypeError(f"{name} must be one column, not a whole {type(items).__name__}")
     try:
         iterator = iter(items)
     except TypeError:
@@ -68,6 +73,13 @@ def check_text(text: Any, kind: type | None, name: str = "text") -> Any:
         return bytes(text)  # A kernel runs without the GIL, so its text must not change.
     wanted = kind.__name__ if kind else "str or bytes"
     raise TypeError(f"{name} must be {wanted}, not {type(text).__name__}")
+
+
+def check_row(index: Any, rows: int) -> int:
+    """A row's number, which may count from the end."""
+    if not -rows <= (row := operator.index(index)) < rows:
+        raise IndexError(f"there is no row {row} in a batch of {rows}")
+    return row % rows
 
 
 def check_strings(name: str, items: list[Any]) -> tuple[list[str], type | None]:

@@ -34,6 +34,9 @@ class Prefix:
     _tree: "RadixTree" = field(repr=False)
     _node: int = field(repr=False)  # Where it ends. A split leaves a node's end in place.
 
+    def __bool__(self) -> bool:
+        return self.length > 0
+
 
 class RadixTree:
     """Sequences of token ids, with one value for each token, such as its KV-cache slot.
@@ -184,8 +187,9 @@ def _check_tokens(ids: Any) -> NDArray[np.int64]:
             raise ValueError(f"ids must have one dimension, not {ids.ndim}")
         if ids.dtype.kind in "iu" and np.can_cast(ids.dtype, np.int64):
             return np.asarray(ids, np.int64)
+    listed = check_collection("ids", ids)
     try:
-        return np.frombuffer(array("q", check_collection("ids", ids)), np.int64)
+        return np.frombuffer(array("q", listed), np.int64)
     except TypeError as error:
         raise TypeError(f"ids must be a collection of ints: {error}") from None
     except OverflowError:

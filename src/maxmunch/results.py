@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import Any, NamedTuple, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from maxmunch.arrow import to_lists
+from maxmunch.checks import check_row
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
@@ -17,6 +18,11 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
     array.setflags(write=False)
     return array
+
+
+def all_read_only(state: dict[str, Any]) -> dict[str, Any]:
+    """Arrays come out of a pickle writable."""
+    return {k: read_only(v) if isinstance(v, np.ndarray) else v for k, v in state.items()}
 
 
 class Match(NamedTuple):
@@ -141,10 +147,21 @@ class MatchRows(Sequence[Matches]):
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             return [self[row] for row in range(len(self))[index]]
-        row = range(len(self))[index]
+        row = check_row(index, len(self))
         if self.nulls is not None and self.nulls[row]:
             return None
         return self.matches[self.bounds[row] : self.bounds[row + 1]]
+
+    def tolist(self) -> list[list[tuple[int, int, int]] | Any]:
+        """For each text, plain (start, end, id) tuples; None for a null."""
+        found = self.matches.tolist()
+        rows: list[Any] = [found[low:high] for low, high in pairwise(self.bounds.data)]
+        for row in () if self.nulls is None else np.flatnonzero(self.nulls):
+            rows[row] = None
+        return rows
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(all_read_only(state))
 
     def to_arrow(self) -> Any:
         """A pyarrow large list array of (start, end, id) structs that shares this memory."""

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
 from typing import Any, NamedTuple, TypeVar
 
@@ -41,15 +41,23 @@ class _Listed:
     """Python objects, with the interface of an Arrow `Column`."""
 
     def __init__(self, texts: Any, kind: type | None, name: str) -> None:
+        if type(texts) is not list and isinstance(texts, Mapping):
+            raise TypeError(f"{name} must be the texts themselves, not a {type(texts).__name__}")
         items = check_collection(name, texts)
         self.kind = kind or (bytes if items and isinstance(items[0], bytes | bytearray) else str)
         self.nulls: NDArray[np.bool_] | None = None
         if set(map(type, items)) - {self.kind}:
-            items = [
-                check_text(text, self.kind, f"{name}[{row}]") for row, text in enumerate(items)
-            ]
+            items = [self._check(text, f"{name}[{row}]") for row, text in enumerate(items)]
         self._items = items
         self.lengths: NDArray[Any] = np.fromiter(map(len, items), np.int64, len(items))
+
+    def _check(self, text: Any, name: str) -> Any:
+        try:
+            return check_text(text, self.kind, name)
+        except TypeError as error:
+            if text is None or isinstance(text, float):
+                raise TypeError(f"{error}; nulls need a column, and pyarrow installed") from None
+            raise
 
     def joined(self, first: int, last: int, separator: str) -> Any:
         glue: Any = separator if self.kind is str else separator.encode()

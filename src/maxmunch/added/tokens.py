@@ -132,6 +132,9 @@ class AddedTokens:
         """Bytes in the current backend's tables."""
         return sum(one.engine.nbytes for one in (self._raw, self._normalized) if one)
 
+    def __repr__(self) -> str:
+        return f"<AddedTokens of {len(self.tokens)} tokens>"
+
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(type(self), **self._options), (self.tokens,)
 

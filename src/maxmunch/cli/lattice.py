@@ -47,7 +47,7 @@ def lattice(*, model: str, text: str, count: int, alpha: float, svg: str | None)
       maxmunch lattice t5-small "unbelievable" -n 3 --svg lattice.svg
     """
     check_alpha(alpha)  # NaN passes click's range.
-    if svg == "":
+    if svg in ("", "-"):
         raise click.UsageError("--svg needs the name of a file.")
     with blame(model):
         graph = _load(model).lattice(text)

@@ -25,13 +25,21 @@ _WANTED = "tokenizer.json, vocab.txt or SentencePiece .model"
 
 
 def download(name: str, revision: str | None = None) -> Path:
-    """A Hub model's tokenizer.json, else its vocab.txt (with its settings), else its .model."""
-    check_text(name, str, "the model's name")
+    """A Hub model's tokenizer.json, else its vocab.txt (with its settings), else its .model.
+
+    A path that cannot be a Hub name, such as "./model", is returned as it is.
+    """
+    if isinstance(name, os.PathLike) or _is_path(check_text(name, str, "the model's name")):
+        return Path(name)
     try:
         return _download(name, revision)
     except Exception as error:
         reason = str(error).strip().partition("\n")[0] or type(error).__name__
         raise OSError(f"cannot get {name!r} from the Hugging Face Hub: {reason}") from error
+
+
+def _is_path(name: str) -> bool:
+    return name.startswith(".") or Path(name).is_absolute()
 
 
 def _download(name: str, revision: str | None) -> Path:
@@ -56,7 +64,12 @@ def _download(name: str, revision: str | None) -> Path:
             if file == "vocab.txt":
                 fetch(CONFIG_NAME)
             return Path(path)
-    raise unreachable[0] if unreachable else FileNotFoundError(f"it has no {_WANTED}")
+    if unreachable:
+        advice = "check the name, the connection and HF_HUB_OFFLINE"
+        raise FileNotFoundError(
+            f"no answer, and it is not in the cache; {advice}"
+        ) from unreachable[0]
+    raise FileNotFoundError(f"it has no {_WANTED}")
 
 
 def locate(model: str) -> Path:
@@ -64,9 +77,12 @@ def locate(model: str) -> Path:
     path = Path(model)
     if path.exists():
         return path
-    if path.is_absolute() or model.startswith(".") or path.suffix in (".json", ".txt", ".model"):
+    if _is_path(model) or path.suffix in (".json", ".txt", ".model"):
         raise FileNotFoundError(f"{model}: no such file or folder")
-    return download(model)
+    try:
+        return download(model)
+    except OSError as error:
+        raise OSError(f"no such file or folder, and {error}") from error
 
 
 def choose_file(path: StrPath) -> Path:

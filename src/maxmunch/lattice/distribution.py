@@ -27,6 +27,10 @@ def random_key(seed: Any) -> int:
     """One number from the generator, which stands for all the draws of a call."""
     if not isinstance(seed, np.random.Generator):
         if seed is not None:
+            if not hasattr(seed, "__index__"):
+                raise TypeError(
+                    f"seed must be an int or a NumPy Generator, not {type(seed).__name__}"
+                )
             seed = check_integer("seed", seed, least=0)
         seed = np.random.default_rng(seed)
     return int(seed.random() * 2**53)

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maxmunch.backends import NONE, Backend, Engine, Keys, Searcher
-from maxmunch.blocks import MAX_MATCHES, check_match_count
 from maxmunch.checks import check_collection, check_integer, check_real, check_text
 from maxmunch.kernel import OutOfRoom
 from maxmunch.lattice.edges import find_edges
@@ -111,8 +110,8 @@ class Unigram:
                     searcher.index(window), self._scoring, space, window, *state
                 )
             except OutOfRoom:
-                check_match_count(len(space.path))
-                space = make_workspace(min(4 * len(space.path), MAX_MATCHES + 1))
+                edges = len(find_edges(window, ONE_ROW, self._unk_id, searcher)[0])
+                space = make_workspace(edges + len(window) + 1)
                 continue
             if count < 0:
                 raise Uncovered(text, done + ~count)
@@ -155,6 +154,9 @@ class Unigram:
 
     def __len__(self) -> int:
         return len(self._pieces)
+
+    def __repr__(self) -> str:
+        return f"<Unigram of {len(self)} pieces>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(type(self), **self._options), (self._pieces,)

@@ -129,6 +129,9 @@ class Matcher:
         """Bytes in the current backend's tables."""
         return self._engine.nbytes
 
+    def __repr__(self) -> str:
+        return f"<Matcher of {len(self._patterns.given)} patterns>"
+
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(type(self), **self._options), (self._patterns.given,)
 

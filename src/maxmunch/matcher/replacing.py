@@ -28,7 +28,7 @@ def splice(text: Any, matches: Matches, replacement: Replacement, origin: int = 
     if type(replacement) is not kind and not (
         isinstance(replacement, Mapping) or callable(replacement)
     ):
-        replacement = check_text(replacement, kind, "replacement")
+        replacement = check_text(replacement, kind, "a replacement that is no mapping or function")
     if len(matches) < _MANY:
         return _join(text, matches, _each(matches, replacement, kind), origin)
     parts, done = [], origin

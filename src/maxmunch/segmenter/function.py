@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import lru_cache, partial
+from operator import index
 
 from maxmunch.backends import Index
 from maxmunch.backends.probing import ProbingIndex
@@ -46,4 +47,5 @@ def tokenize(
     rules = _str_rules(bool(wordpiece), find_unknown(vocab, unk_token))
     heads, tails = _indexes_for(text, vocab, "##" if wordpiece else "")
     ids = [0] * len(text)
-    return ids[: segment_rows(heads, tails, rules, text, [0, len(text)], ids, [0, 0])]
+    count = segment_rows(heads, tails, rules, text, [0, len(text)], ids, [0, 0])
+    return list(map(index, ids[:count]))

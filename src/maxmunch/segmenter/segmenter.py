@@ -132,5 +132,8 @@ class Segmenter:
         """Bytes in the current backend's tables."""
         return self._engine.nbytes
 
+    def __repr__(self) -> str:
+        return f"<Segmenter of {len(self._vocab)} tokens>"
+
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(type(self), **self._options), (self._vocab,)  # type: ignore[arg-type]

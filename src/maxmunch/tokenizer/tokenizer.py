@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Literal, Self, get_args
@@ -95,11 +95,18 @@ class Tokenizer:
         return cls.from_file(download(name, revision), backend=backend)
 
     def with_added_tokens(self, tokens: Iterable[str | AddedToken]) -> Self:
-        """A new tokenizer that also has these tokens. A plain string is normalized, not special."""
-        new = [
-            token if isinstance(token, AddedToken) else AddedToken(token, normalized=True)
-            for token in check_collection("tokens", tokens)
-        ]
+        """A new tokenizer that also has these tokens. A mapping gives their ids.
+
+        A plain string is normalized and not special; if it was added before, it keeps its flags.
+        """
+        known = {token.content: token for token in self._description.added_tokens}
+        new: list[AddedToken] = []
+        for given in check_collection("tokens", tokens):
+            token = given if isinstance(given, AddedToken) else AddedToken(given, normalized=True)
+            if not token.content:
+                raise ValueError(f"tokens must not be empty, but number {len(new)} is")
+            token = known.get(given, token)
+            new.append(replace(token, id=tokens[given]) if isinstance(tokens, Mapping) else token)
         added = number_tokens(self._description, new)
         return type(self)(replace(self._description, added_tokens=added), backend=self._backend)
 
@@ -114,6 +121,8 @@ class Tokenizer:
     ) -> Encoding:
         """Encode one text, or a pair."""
         if type(text) is not str:
+            if isinstance(text, list):
+                raise TypeError("text must be str, not list; see encode_batch and encode_words")
             check_text(text, str)
         if pair is not None:
             texts = text, check_text(pair, str, "pair")
@@ -144,7 +153,9 @@ class Tokenizer:
         max_length: int | None = None,
     ) -> Encoding:
         """Encode text that is already split. Word ids count `words`; offsets are within a word."""
-        texts = [_check_words(side) for side in ([words] if pair is None else [words, pair])]
+        texts = [_check_words("words", words)] + (
+            [] if pair is None else [_check_words("pair", pair)]
+        )
         layout = self._layout(pair, add_special_tokens)
         room = layout.room(max_length)
         encoder = self._encoder(allow_special, sum(sum(map(len, side)) for side in texts))
@@ -234,6 +245,10 @@ class Tokenizer:
         """With the added tokens."""
         return self._vocabulary.size
 
+    def __repr__(self) -> str:
+        kind = "Unigram" if isinstance(self._description.model, UnigramModel) else "WordPiece"
+        return f"<{kind} Tokenizer of {self.vocab_size} tokens>"
+
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(type(self), backend=self._backend), (self._description,)
 
@@ -265,6 +280,8 @@ class Tokenizer:
         """The encoder for a job of this size."""
         if isinstance(allow_special, _BOOLS):
             allowed = self._special if allow_special else _NONE_ALLOWED
+        elif isinstance(allow_special, str) or not isinstance(allow_special, Iterable):
+            raise TypeError(f"allow_special must be a bool or a collection, not {allow_special!r}")
         else:
             allowed = frozenset(check_collection("allow_special", allow_special))
             for name in allowed - self._special:
@@ -327,8 +344,8 @@ class Tokenizer:
         )
 
 
-def _check_words(words: Iterable[str]) -> list[str]:
-    listed = check_collection("words", words)
+def _check_words(name: str, words: Iterable[str]) -> list[str]:
+    listed = check_collection(name, words)
     if set(map(type, listed)) - {str}:
         for word in listed:
             check_text(word, str, "a word")

@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from operator import itemgetter
+from operator import index, itemgetter
 from typing import Any
 
 import numpy as np
@@ -61,7 +61,7 @@ class Vocabulary:
         """
         ids, skip = self._as_list(ids), bool(skip_special_tokens)
         by_token, after_fusing = self._stages
-        count = 2 if skip and ids and ids[0] in self._dropped else 1
+        count = 2 if skip and ids and index(ids[0]) in self._dropped else 1
         while not (start := self._opening(ids[:count], skip)) and count < len(ids):
             count *= 2
         rest = self._join_fragments(ids[count:], skip)
@@ -77,7 +77,7 @@ class Vocabulary:
 
     def _opening(self, ids: list[int], skip: bool) -> str:
         """The text of the first ids. Short openings recur, so some are remembered."""
-        text = self._openings.get(key := (skip, *ids))
+        text = self._openings.get(key := (skip, *map(index, ids)))
         if text is None:
             text = "".join(self._apply(self._stages[0], ids, skip))
             if len(ids) <= 2 and len(self._openings) < _MAX_OPENINGS:
@@ -99,7 +99,7 @@ class Vocabulary:
         try:
             return "".join(known)
         except TypeError:  # Some are still None.
-            new = [id for id, fragment in zip(ids, known, strict=True) if fragment is None]
+            new = [index(id) for id, found in zip(ids, known, strict=True) if found is None]
         if skip:
             for id in self._dropped.intersection(new):
                 fragments[id] = ""
@@ -114,6 +114,7 @@ class Vocabulary:
         return "".join(pick(fragments))
 
     def _apply(self, decoders: Sequence[Decoder | None], ids: list[int], skip: bool) -> list[str]:
+        ids = list(map(index, ids))
         tokens = self._spell([id for id in ids if id not in self._dropped] if skip else ids, skip)
         for decoder in decoders:
             tokens = run_decoder(decoder, tokens)
@@ -133,13 +134,14 @@ class Vocabulary:
         raise self._unknown(ids)
 
     def _as_list(self, ids: Any) -> list[int]:
-        """`ids` as a list of integers, none of them negative."""
-        if isinstance(ids, np.ndarray):
-            if ids.ndim != 1:
-                raise TypeError(f"ids must have one dimension, not the shape {ids.shape}")
-            ids = ids.tolist()
-        elif type(ids) is not list:
-            ids = check_collection("ids", ids)
+        """`ids` as a list, if none is negative.
+
+        The items may be a tensor's scalars, which can index a list but do not hash as ints do.
+        """
+        if type(ids) is not list:
+            if getattr(ids, "ndim", 1) != 1:
+                raise TypeError(f"ids must have one dimension, not the shape {tuple(ids.shape)}")
+            ids = ids.tolist() if hasattr(ids, "tolist") else check_collection("ids", ids)
         try:
             array("I", ids)  # The quickest check of both.
         except (TypeError, OverflowError):
