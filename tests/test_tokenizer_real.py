@@ -187,10 +187,10 @@ def compare_details(text, encoding, spans, old, marker, excused=None):
     ids, their_spans, words = old
     for token in np.flatnonzero((spans != their_spans).any(axis=1)):
         start, end = spans[token]
-        if excused and excused(text, start, end):
+        if ids[token] == marker and not text[start:end].strip():
             continue
         low = max(0, start - 8)
-        assert ids[token] == marker and not text[start:end].strip(), (
+        assert excused and excused(text, start, end), (
             f"{encoding.tokens[token]!a} in {text[low : end + 8]!a}: "
             f"{spans[token] - low}, not {their_spans[token] - low}"
         )
