@@ -124,4 +124,6 @@ def _suffix(path: str) -> str:
 
 
 def _need_pyarrow(name: str) -> None:
+    # Read when pyarrow is imported. Its own pool keeps tens of megabytes that it has freed.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     require("pyarrow", extra="arrow", purpose=f"{name}: Parquet")
