@@ -7,7 +7,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 from numba.extending import overload, overload_method
 
 from maxmunch.kernel import intrinsics, numba_lists  # noqa: F401  (imported to be registered)
@@ -16,6 +18,20 @@ from maxmunch.kernel.numba_types import StructType, numba_type
 
 # Kernels allocate nothing, so they need no reference counts, which cost more than their loops.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+# `_QuickCache` relies on Numba's internals, so it is used only with releases that it is tested on.
+_KNOWN_CACHES = {(0, 68)}
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Loads saved code without first importing all that Numba can compile, SciPy included.
+
+    That is half of a process's start-up. Kernels need only the symbols of Numba's runtime.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 def compile_entry(
@@ -45,6 +61,8 @@ def compile_entry(
         dispatcher = numba.njit(**options)(entry)
         with contextlib.suppress(RuntimeError):  # There is no folder to write the cache to.
             dispatcher.enable_caching()
+            if numba.version_info.short in _KNOWN_CACHES:
+                dispatcher._cache = _QuickCache(entry)
         with contextlib.suppress(OSError):  # A full disk: the code is compiled, just not saved.
             dispatcher.compile(signature)
         if signature not in dispatcher.overloads:
