@@ -62,7 +62,7 @@ class AhoCorasickSearcher:
     @cached_property
     def unit_cost(self) -> float:
         """Nanoseconds to scan a unit, at worst. A node's children are searched one by one."""
-        fan_out = len({string[0] for string in self.keys.strings})
+        fan_out = len(self.keys.initials)
         return 0.3 * fan_out + 2 * self._reach + 2 * int(self.keys.lengths[self._long_keys].sum())
 
     def index(self, text: Text) -> Index:

@@ -40,6 +40,10 @@ class Keys:
         return np.array(shorter, np.int32)
 
     @cached_property
+    def initials(self) -> frozenset[str]:
+        return frozenset(string[0] for string in self.strings)
+
+    @cached_property
     def alphabet(self) -> frozenset[str]:
         return frozenset("".join(self.strings))
 

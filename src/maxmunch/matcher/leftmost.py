@@ -75,10 +75,8 @@ def find_leftmost(
             elif preference.first or not edges.may_end(text, seams, stop):
                 key = preference.choose(key, text, seams, position)
                 stop = position if key == NONE else position + preference.lengths[key]
-        if stop == position:
-            position += 1
-            continue
+        # Written either way and kept if a key matched: a branch would be mispredicted.
         starts[count], ends[count], keys[count] = position, stop, key
-        count += 1
-        position = stop
+        count += stop > position
+        position = max(stop, position + 1)
     return count, position

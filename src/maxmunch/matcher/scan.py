@@ -73,12 +73,19 @@ class Scan:
             return len(window)
         if overlapping:
             return max(begin, len(window) - self._whole_words)
-        return max(begin, len(window) - self._longest + (not self._whole_words))
+        limit = max(begin, len(window) - self._longest + (not self._whole_words))
+        # If nothing after it can begin a match, the next chunk need not be copied to join it.
+        is_idle = self._patterns.keys.initials.isdisjoint(self._searched(window[limit:]))
+        return len(window) if is_idle else limit
+
+    def _searched(self, text: Text) -> str:
+        return as_str(fold(text).text if self._folds else text)
 
     def ends_settled(self, window: Text) -> bool:
         """A unit that is in no pattern, such as a line's end, settles all that comes before it."""
-        last = fold(window[-1:]).text if self._folds else window[-1:]
-        return not window or not self._patterns.keys.alphabet.issuperset(as_str(last))
+        return not window or not self._patterns.keys.alphabet.issuperset(
+            self._searched(window[-1:])
+        )
 
     def context(self, begin: int, overlapping: bool) -> int:
         """Where the next window has to start, if it is to have this `begin`."""
