@@ -378,6 +378,7 @@ def test_auto_imports_numba_only_for_a_large_job(run_python, tmp_path, name):
         (lambda t: t.encode_batch(["a"], "b"), TypeError, "pairs"),
         (lambda t: t.encode_batch(["a"], ["b", "c"]), ValueError, "pairs"),
         (lambda t: t.encode_batch(["a"], threads=0), ValueError, "threads"),
+        (lambda t: t.encode_batch(["a"], threads=1.0), TypeError, "threads"),
         (lambda t: t.encode_batch(["a b"]).padded(3), ValueError, "length"),
         (lambda t: t.encode_words("ab"), TypeError, "words"),
         (lambda t: t.encode_words(["a", 1]), TypeError, "word"),

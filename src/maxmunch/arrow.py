@@ -22,13 +22,12 @@ def _pyarrow() -> ModuleType:
 def is_column(texts: object) -> bool:
     """Whether it offers Arrow data, as pyarrow's arrays and pandas' and Polars' series do."""
     if type(texts) is not list and any(hasattr(texts, name) for name in _PROTOCOLS):
-        if hasattr(texts, "columns"):
-            raise TypeError(f"pass one column of text, not a whole {type(texts).__name__}")
-        return find_spec("pyarrow") is not None  # Without it, a series is just an iterable.
+        # Without pyarrow a series is just an iterable. So is a table, which is refused as one.
+        return not hasattr(texts, "columns") and find_spec("pyarrow") is not None
     return False
 
 
-def _kind(arrow_type: Any) -> type:
+def kind_of(arrow_type: Any) -> type:
     """What a value of this type is in Python: `str`, `bytes`, or `object` for all else."""
     if _pyarrow().types.is_dictionary(arrow_type):
         arrow_type = arrow_type.value_type
@@ -61,7 +60,7 @@ class Column:
         column = _read(texts, name)
         # pandas gives a column without values any type, such as float.
         blank = column.null_count == len(column) and not pa.types.is_nested(column.type)
-        self.kind = (kind or str) if blank else _kind(column.type)
+        self.kind = (kind or str) if blank else kind_of(column.type)
         if self.kind is object or kind not in (None, self.kind):
             wanted = kind.__name__ if kind else "str or bytes"
             raise TypeError(f"{name} must be one column of {wanted}, not of {column.type}")

@@ -14,7 +14,7 @@ from maxmunch.checks import check_choice, check_ids, check_integer, check_row
 from maxmunch.errors import LimitError
 from maxmunch.formats.description import Padding
 from maxmunch.results import all_read_only, read_only
-from maxmunch.rows import running_total
+from maxmunch.rows import ranges, running_total
 
 MAX_PADDED = 100_000_000
 
@@ -61,11 +61,10 @@ class Batch:
 
     def _take(self, rows: NDArray[np.int64]) -> Batch:
         sizes = self.bounds[rows + 1] - self.bounds[rows]
-        bounds = running_total(sizes)
-        places = np.repeat(self.bounds[rows] - bounds[:-1], sizes) + np.arange(bounds[-1])
+        places = ranges(self.bounds[rows], sizes)
         return Batch(
             self.ids[places],
-            bounds,
+            running_total(sizes),
             offsets=None if self.offsets is None else self.offsets[places],
             type_ids=None if self._type_ids is None else self._type_ids[places],
             padding=self._padding,

@@ -75,6 +75,13 @@ def check_text(text: Any, kind: type | None, name: str = "text") -> Any:
     raise TypeError(f"{name} must be {wanted}, not {type(text).__name__}")
 
 
+def check_texts(texts: list[Any], kind: type, name: str) -> list[Any]:
+    """`check_text` of each, at the cost of one pass over their types if all is well."""
+    if set(map(type, texts)) - {kind}:
+        return [check_text(text, kind, name) for text in texts]
+    return texts
+
+
 def check_row(index: Any, rows: int) -> int:
     """A row's number, which may count from the end."""
     if not -rows <= (row := operator.index(index)) < rows:

@@ -37,6 +37,13 @@ def running_total(sizes: NDArray[Any]) -> NDArray[np.int64]:
     return bounds
 
 
+def ranges(firsts: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.int64]:
+    """The numbers from each of `firsts`, as many as its size, end to end."""
+    bounds = running_total(sizes)
+    numbers: NDArray[np.int64] = np.repeat(firsts - bounds[:-1], sizes) + np.arange(bounds[-1])
+    return numbers
+
+
 class _Listed:
     """Python objects, with the interface of an Arrow `Column`."""
 
@@ -160,7 +167,9 @@ def map_rows(
 ) -> tuple[NDArray[np.int64], list[NDArray[Any]]]:
     """Run `work` on slices of the rows with these bounds, and join its (bounds, columns)."""
     cuts = cut_rows(bounds)
-    if len(cuts) == 2 and threads in (None, 1):
+    if len(cuts) == 2:  # One slice needs no threads, and nothing joined.
+        if threads is not None:
+            thread_count(threads)
         only_bounds, only_columns = work(*cuts)
         return only_bounds, list(only_columns)
     results = map_slices(work, cuts, threads)

@@ -15,7 +15,7 @@ from maxmunch.errors import LimitError
 from maxmunch.formats import AddedToken
 from maxmunch.formats import description as spec
 from maxmunch.kernel import Int64s, OutOfRoom, compiled, interpreted, kernel
-from maxmunch.kernel.lists import Listed
+from maxmunch.kernel.lists import SHORT, Listed
 from maxmunch.normalize import Normalizer, Tape, make_normalizer, make_tape
 from maxmunch.normalize.normalizer import needs_interpreter
 from maxmunch.normalize.tape import MAX_TEXT, START
@@ -24,6 +24,8 @@ from maxmunch.text import from_units
 
 class Pass:
     """One search, for tokens given by the text that they match."""
+
+    short = 4 * SHORT  # The longest text for `listed`: the prefilter passes over most of one.
 
     def __init__(self, tokens: dict[str, AddedToken], backend: Backend) -> None:
         self.flags = make_flags(list(tokens.values()))
@@ -76,6 +78,8 @@ class Pass:
 class NormalizedPass(Pass):
     """Searches the stretches normalized, and reports spans of the original text."""
 
+    short = -1  # `listed` does not normalize, so no text is for it.
+
     def __init__(
         self,
         tokens: dict[str, AddedToken],
@@ -86,9 +90,6 @@ class NormalizedPass(Pass):
         self._normalizers = normalizers
         self._can_compile = not needs_interpreter(normalizers)
         self._plain = make_normalizer(normalizers, False)
-
-    def listed(self, text: str, begin: int, end: int) -> None:
-        return None
 
     @cached_property
     def _compiled(self) -> Normalizer:

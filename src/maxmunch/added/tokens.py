@@ -18,12 +18,10 @@ from maxmunch.checks import check_collection, check_ids, check_text
 from maxmunch.formats import AddedToken, download, read_added_tokens
 from maxmunch.formats import description as spec
 from maxmunch.formats.files import StrPath
-from maxmunch.kernel.lists import SHORT, Listed
+from maxmunch.kernel.lists import Listed
 from maxmunch.normalize import make_normalizer
 from maxmunch.results import ListedMatches, Matches
 from maxmunch.streams import Stream
-
-_SHORT = 4 * SHORT  # The prefilter passes over most of a text.
 
 
 class AddedTokens:
@@ -56,6 +54,7 @@ class AddedTokens:
             self._normalized = NormalizedPass(late, backend, _normalizers)
         elif late:
             self._normalized = Pass(late, backend)
+        self._short = (self._normalized or self._raw).short
         if backend == "compiled":
             self._listed("")
             self._find("")
@@ -86,7 +85,7 @@ class AddedTokens:
         """The short way, for a short text."""
         if type(text) is not str:
             check_text(text, str)
-        found = self._raw.listed(text, 0, len(text)) if len(text) <= _SHORT else None
+        found = self._raw.listed(text, 0, len(text)) if len(text) <= self._short else None
         if found is None or self._normalized is None:
             return found
         merged: Listed = []

@@ -34,7 +34,6 @@ def search_steps(query: Query, searcher: Searcher, path: str) -> Iterator[Step]:
                 piece = chunk[first : first + width]
                 text += piece
                 matches = stream.feed(piece)
-                settled = max(origin, stream.settled)
-                yield Step(text, origin, settled, matches)
-                text, origin = text[settled - origin :], settled
+                yield Step(text, origin, stream.settled, matches)
+                text, origin = text[stream.settled - origin :], stream.settled
         yield Step(text, origin, origin + len(text), stream.finish())

@@ -60,9 +60,10 @@ def compile_entry(
             _register(UNREGISTERED.pop())
         dispatcher = numba.njit(**options)(entry)
         with contextlib.suppress(RuntimeError):  # There is no folder to write the cache to.
-            dispatcher.enable_caching()
             if numba.version_info.short in _KNOWN_CACHES:
                 dispatcher._cache = _QuickCache(entry)
+            else:
+                dispatcher.enable_caching()
         with contextlib.suppress(OSError):  # A full disk: the code is compiled, just not saved.
             dispatcher.compile(signature)
         if signature not in dispatcher.overloads:

@@ -169,8 +169,8 @@ class Matcher:
     ) -> tuple[NDArray[np.int64], Block]:
         if not self._separator:
             found = [
-                self._engine.run(self._find, text, overlapping, guard)
-                for text in (rows.slice(row, row + 1).text for row in range(first, last))
+                self._engine.run(self._find, rows.slice(row, row + 1).text, overlapping, guard)
+                for row in range(first, last)
             ]
             return running_total(np.array([len(row[0]) for row in found], int)), concatenate(found)
         # No match crosses the separator, so the rows are searched as one text.

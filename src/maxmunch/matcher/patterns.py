@@ -9,7 +9,7 @@ from maxmunch.backends import Keys
 from maxmunch.blocks import Block
 from maxmunch.checks import check_collection, check_ids, check_strings
 from maxmunch.matcher.view import fold_all
-from maxmunch.rows import running_total
+from maxmunch.rows import ranges, running_total
 
 
 class Patterns:
@@ -51,6 +51,5 @@ class Patterns:
         for first in range(0, len(block[0]), self._step):
             starts, ends, keys = (column[first : first + self._step] for column in block)
             repeats = self._repeats[keys]
-            places = running_total(repeats)
-            ranks = np.arange(places[-1]) + np.repeat(self._groups[keys] - places[:-1], repeats)
+            ranks = ranges(self._groups[keys], repeats)
             yield np.repeat(starts, repeats), np.repeat(ends, repeats), self._ids[ranks]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from maxmunch.checks import check_text
+from maxmunch.checks import check_text, check_texts
 from maxmunch.kernel import Int32s, Int64s, compiled, inlined, kernel, numba_is_running
 from maxmunch.kernel.bits import WIDE_BYTES, load_wide, store_wide
 from maxmunch.results import Match, Matches
@@ -58,9 +58,7 @@ def _each(matches: Matches, replacement: Any, kind: type) -> list[Any]:
             raise KeyError(f"the mapping has no replacement for the id {error}") from None
     else:
         found = list(map(replacement, matches))
-    if set(map(type, found)) - {kind}:
-        return [check_text(one, kind, "a replacement") for one in found]
-    return found
+    return check_texts(found, kind, "a replacement")
 
 
 def _distinct(matches: Matches, replacement: Any, kind: type) -> tuple[list[Any], NDArray[Any]]:

@@ -56,8 +56,9 @@ class ShortSearch:
         return listed
 
     def overlapping(self, text: Text) -> Listed | None:
-        searched = None if len(text) > SHORT else fold_in_place(text) if self._folds else text
-        if searched is None or self._has_repeats:
+        if len(text) > SHORT or self._has_repeats:
+            return None
+        if (searched := fold_in_place(text) if self._folds else text) is None:
             return None
         return self._overlapping(self._tables, self._searcher.linked, searched)
 

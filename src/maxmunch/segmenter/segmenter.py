@@ -13,9 +13,7 @@ from maxmunch.backends import Backend, Engine, Keys, Searcher
 from maxmunch.backends.compiled import TooDeep
 from maxmunch.batch import Batch
 from maxmunch.checks import check_ids, check_integer, check_strings, check_text
-from maxmunch.kernel import (
-    compiled,
-)
+from maxmunch.kernel import compiled
 from maxmunch.kernel.lists import FEW
 from maxmunch.rows import Rows, map_rows
 from maxmunch.segmenter.greedy import (

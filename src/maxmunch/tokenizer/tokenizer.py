@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from maxmunch.backends.engine import Budget, Outgrown
 from maxmunch.batch import Batch
-from maxmunch.checks import check_choice, check_collection, check_integer, check_text
+from maxmunch.checks import check_choice, check_collection, check_integer, check_text, check_texts
 from maxmunch.formats import AddedToken, download, number_tokens, read_model
 from maxmunch.formats.description import Description, UnigramModel
 from maxmunch.formats.files import StrPath
@@ -153,9 +153,8 @@ class Tokenizer:
         max_length: int | None = None,
     ) -> Encoding:
         """Encode text that is already split. Word ids count `words`; offsets are within a word."""
-        texts = [_check_words("words", words)] + (
-            [] if pair is None else [_check_words("pair", pair)]
-        )
+        given = [("words", words)] if pair is None else [("words", words), ("pair", pair)]
+        texts = [check_texts(check_collection(*side), str, "a word") for side in given]
         layout = self._layout(pair, add_special_tokens)
         room = layout.room(max_length)
         encoder = self._encoder(allow_special, sum(sum(map(len, side)) for side in texts))
@@ -342,11 +341,3 @@ class Tokenizer:
             padding=self._description.padding,
             nulls=rows.nulls,
         )
-
-
-def _check_words(name: str, words: Iterable[str]) -> list[str]:
-    listed = check_collection(name, words)
-    if set(map(type, listed)) - {str}:
-        for word in listed:
-            check_text(word, str, "a word")
-    return listed

@@ -13,12 +13,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from maxmunch import Batch
+from maxmunch.arrow import kind_of
 from maxmunch.cli.encode.chunks import CHUNK_BYTES, Chunk, bad_row, no_field
 from maxmunch.cli.inputs import STANDARD_INPUT, display_name
 
 _MAGIC = b"PAR1"
 _MOST_ROWS = 1024  # In one read: the next rows may be far longer than those before.
-_TEXT_TYPES = ("string", "binary", "null")
 
 
 def read_parquet(path: str, field: str) -> Iterator[Chunk]:
@@ -99,7 +99,7 @@ def _check_column(schema: Any, field: str) -> None:
         raise ValueError(f"more than one field is named {field!r}")
     kind = schema.field(field).type
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    if str(kind).removeprefix("large_").removesuffix("_view") not in _TEXT_TYPES:
+    if kind_of(kind) is object and not pa.types.is_null(kind):
         raise ValueError(f"the field {field!r} holds {kind}, not strings")
 
 
